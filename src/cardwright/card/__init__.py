@@ -1,0 +1,1 @@
+"""The 1.0 card, the older generations, and the ways between them."""

@@ -1,0 +1,45 @@
+"""What a card's security leaves unsaid, so that no client could authenticate. Lint and migrate share it."""
+
+from collections.abc import Iterator
+
+from cardwright.card.nodes import Node
+from cardwright.card.notes import Step
+from cardwright.card.requirements import UNREADABLE, required_schemes
+from cardwright.card.schema import MESSAGES, SCHEME_TYPES
+from cardwright.card.schemes import API_KEY, OAUTH2, flows_of, kinds_of
+from cardwright.text import quote
+
+
+def scheme_gaps(card: Node) -> Iterator[Step]:
+    for name, scheme in card.get("securitySchemes", {}).items():
+        kinds = kinds_of(scheme)
+        if not kinds:
+            stated = f" ({quote(scheme['type'])})" if scheme.get("type") else ""
+            yield Step(scheme.at, f"scheme {quote(name)} is of no kind that A2A defines{stated}")
+            continue
+        kind = kinds[0]
+        body = scheme[kind]
+        missing = [
+            (body, field.name)
+            for field in MESSAGES[MESSAGES["SecurityScheme"][kind].type].values()
+            if field.required and not (flows_of(scheme) if kind == OAUTH2 else body.get(field.name))
+        ]
+        for flow_name, flow in flows_of(scheme).items():
+            # The two deprecated flows mark nothing as required, but are useless without their URL.
+            fields = MESSAGES[MESSAGES["OAuthFlows"][flow_name].type]
+            missing += [
+                (flow, key) for key in fields if key.endswith("Url") and key != "refreshUrl" and not flow.get(key)
+            ]
+        for node, key in missing:
+            yield Step(node.where(key), f"the {SCHEME_TYPES[kind]} scheme {quote(name)} has no `{key}`")
+        if kind == API_KEY and body.get("location", "") not in ("", "header", "query", "cookie"):
+            message = f"scheme {quote(name)} puts its key in {quote(body['location'])}, not header, query or cookie"
+            yield Step(body.where("location"), message)
+
+
+def undeclared_schemes(card: Node) -> Iterator[Step]:
+    for name, _, at in required_schemes(card):
+        if name == UNREADABLE:
+            yield Step(at, "authentication is required, but the card does not say which in a way that can be read")
+        elif name not in card.get("securitySchemes", ()):
+            yield Step(at, f"the requirement names {quote(name)}, which securitySchemes does not declare")

@@ -1,0 +1,198 @@
+"""Upgrades the ways of naming an endpoint to `supportedInterfaces`."""
+
+import re
+
+from cardwright.card.faults import AGENT_VERSION, ASSUMED_VALUE, BINDING_SPELLING, MALFORMED_VERSION, OLD_FIELD
+from cardwright.card.nodes import Items, Node, placed
+from cardwright.card.notes import Notes
+from cardwright.card.schema import GENERATIONS, Generation
+from cardwright.card.versions import major_minor
+from cardwright.document.pointer import Path
+from cardwright.text import listed, quote
+
+STANDARD_BINDINGS = ("JSONRPC", "GRPC", "HTTP+JSON")
+OLD_ENDPOINT_FIELDS = (
+    "url",
+    "preferredTransport",
+    "additionalInterfaces",
+    "protocolVersion",
+    "protocolVersions",
+    "supportedProtocolVersions",
+)
+_BINDING_SPELLINGS = {
+    **dict.fromkeys(("jsonrpc", "jsonrpc2", "jsonrpc20"), "JSONRPC"),
+    **dict.fromkeys(("httpjson", "httpjsonrest"), "HTTP+JSON"),
+    "grpc": "GRPC",
+}
+# Each listed version repeats every endpoint, so an unbounded list would multiply the card.
+_MOST_VERSIONS = 8
+
+
+def standard_binding(binding: str) -> str:
+    """Return the standard spelling of a standard binding, and any other as it is."""
+    if binding in STANDARD_BINDINGS:
+        return binding
+    return _BINDING_SPELLINGS.get(re.sub(r"[\W_]", "", binding.lower()), binding)
+
+
+def upgrade_interfaces(card: Node, generation: Generation, notes: Notes) -> None:
+    old = [name for name in OLD_ENDPOINT_FIELDS if name in card]
+    if card.get("supportedInterfaces"):
+        if old:
+            _check_old_twins(card, notes)
+        for interface in card["supportedInterfaces"]:
+            _complete(interface, card, generation, notes)
+        for name in old:
+            notes.step(card.where(name), f"`{name}` removed; supportedInterfaces counts", layout_only=True)
+    elif "url" in card or card.get("additionalInterfaces"):
+        _from_old_fields(card, old, generation, notes)
+    else:
+        return
+    for name in old:
+        del card[name]
+
+
+def _from_old_fields(card: Node, old: list[str], generation: Generation, notes: Notes) -> None:
+    endpoints = [*card.get("additionalInterfaces", ())]
+    if "url" in card:
+        main = Node.of(card.where("url"), {"url": card["url"]})
+        main.put("protocolBinding", card.get("preferredTransport") or "JSONRPC", card.where("preferredTransport"))
+        endpoints.insert(0, main)
+    for endpoint in endpoints:
+        if "transport" in endpoint:
+            endpoint.rename("transport", "protocolBinding")
+        _complete_binding(endpoint, notes)
+        if "protocolVersion" in endpoint:
+            _complete(endpoint, card, generation, notes)
+    distinct: dict[tuple[str, ...], Node] = {}
+    for version, origin in _card_versions(card, generation, notes).items():
+        for endpoint in endpoints:
+            interface = endpoint.clone()
+            if "protocolVersion" not in interface:
+                interface.put("protocolVersion", version, origin)
+            # 0.3 asks for the main URL to be repeated among the additional interfaces.
+            kept = distinct.setdefault(interface_identity(interface), interface)
+            for key in interface:
+                if key not in kept:
+                    kept.put(key, interface[key], interface.where(key))
+    interfaces = Items((interface, interface.at) for interface in distinct.values())
+    first = "url" if "url" in card else "additionalInterfaces"
+    card.put("supportedInterfaces", interfaces, card.where(first), before=first)
+    names = listed(f"`{name}`" for name in old)
+    notes.step(card.where(first), f"{names} became supportedInterfaces", layout_only=True)
+    if generation == "1.0":
+        message = "1.0 has no top-level endpoint, so clients that read only 1.0 find none"
+        notes.fault(OLD_FIELD, card.where(first), message)
+
+
+def interface_identity(interface: Node) -> tuple[str, ...]:
+    return tuple(interface.get(key, "") for key in ("url", "protocolBinding", "protocolVersion", "tenant"))
+
+
+def _stated_versions(card: Node) -> list[tuple[str, Path]]:
+    stated = [(card["protocolVersion"], card.where("protocolVersion"))] if card.get("protocolVersion") else []
+    for name in ("protocolVersions", "supportedProtocolVersions"):
+        stated += placed(card.get(name, []))
+    return stated
+
+
+def _card_versions(card: Node, generation: Generation, notes: Notes) -> dict[str, Path]:
+    versions: dict[str, Path] = {}
+    for stated, at in _stated_versions(card):
+        version = _version(stated, at, card, generation, notes, patch_allowed=True)
+        if len(versions) < _MOST_VERSIONS:
+            versions.setdefault(version, at)
+        elif version not in versions:
+            notes.repair(MALFORMED_VERSION, at, f"more than {_MOST_VERSIONS} versions are listed; ignored")
+    if not versions:
+        at = card.where("protocolVersion")
+        notes.repair(ASSUMED_VALUE, at, f"no protocol version is stated; assumed {generation} from the card's shape")
+        versions[generation] = at
+    return versions
+
+
+def _version(stated: str, at: Path, card: Node, generation: Generation, notes: Notes, *, patch_allowed: bool) -> str:
+    version = major_minor(stated)
+    if stated == version and version in GENERATIONS:
+        return stated
+    if stated == card.get("version") and version not in ("0.1", "0.2", "0.3"):
+        message = f"protocol version {quote(stated)} is the agent's own version"
+        if version != "1.0":
+            notes.repair(AGENT_VERSION, at, f"{message}; assumed {generation} from the card's shape")
+            return generation
+        if generation != "1.0":
+            notes.fault(AGENT_VERSION, at, f"{message}, and the card is not laid out as 1.0")
+    if version is None:
+        message = f"{quote(stated)} is not a protocol version; assumed {generation} from the card's shape"
+        notes.repair(MALFORMED_VERSION, at, message, None if generation == "1.0" else "warning")
+        return generation
+    if stated != version and not (patch_allowed and stated.startswith(f"{version}.")):
+        notes.repair(MALFORMED_VERSION, at, f'{quote(stated)} should be "{version}"', "warning")
+    return version
+
+
+def _complete(interface: Node, card: Node, generation: Generation, notes: Notes) -> None:
+    if "transport" in interface:
+        transport, at = interface["transport"], interface.where("transport")
+        if not interface.get("protocolBinding"):
+            notes.repair(OLD_FIELD, at, "`transport` is `protocolBinding` in 1.0")
+            interface.rename("transport", "protocolBinding")
+        else:
+            if standard_binding(interface.pop("transport")) != standard_binding(interface["protocolBinding"]):
+                notes.fault(OLD_FIELD, at, f"`transport` says {quote(transport)}, but `protocolBinding` counts")
+            notes.step(at, "`transport` removed; `protocolBinding` counts")
+    if (
+        not interface.get("protocolBinding")
+        and interface.get("url") == card.get("url")
+        and card.get("preferredTransport")
+    ):
+        interface.put("protocolBinding", card["preferredTransport"], card.where("preferredTransport"))
+        notes.step(interface.at, "took `protocolBinding` from `preferredTransport`")
+    _complete_binding(interface, notes)
+    at = interface.where("protocolVersion")
+    if stated := interface.get("protocolVersion"):
+        interface["protocolVersion"] = _version(stated, at, card, generation, notes, patch_allowed=False)
+        return
+    inherited = card.get("protocolVersion") or next(iter(card.get("protocolVersions", ())), None)
+    if (version := major_minor(inherited)) in GENERATIONS:
+        notes.step(at, f"took protocol version {version} from the top of the card")
+    else:
+        version = generation
+        notes.step(at, f"no protocol version is stated; assumed {version} from the card's shape")
+    interface["protocolVersion"] = version
+
+
+def _complete_binding(interface: Node, notes: Notes) -> None:
+    binding, at = interface.get("protocolBinding"), interface.where("protocolBinding")
+    if not binding:
+        notes.step(at, "no binding is stated; assumed JSONRPC")
+        interface["protocolBinding"] = "JSONRPC"
+    elif (standard := standard_binding(binding)) != binding:
+        notes.repair(BINDING_SPELLING, at, f'binding {quote(binding)} should be spelled "{standard}"')
+        interface["protocolBinding"] = standard
+
+
+def _check_old_twins(card: Node, notes: Notes) -> None:
+    """Report 0.3 endpoint fields that say something which `supportedInterfaces` does not."""
+    bindings: dict[str, set[str]] = {}
+    versions: dict[str, set[str | None]] = {}
+    for interface in card["supportedInterfaces"]:
+        binding = standard_binding(interface.get("protocolBinding") or interface.get("transport", ""))
+        for url in (interface.get("url", "").rstrip("/"), ""):
+            bindings.setdefault(url, set()).add(binding)
+            versions.setdefault(url, set()).add(major_minor(interface.get("protocolVersion")))
+
+    endpoints = [(card, "preferredTransport"), *((each, "transport") for each in card.get("additionalInterfaces", ()))]
+    for endpoint, key in endpoints:
+        url = endpoint.get("url", "")
+        if url.rstrip("/") not in bindings:
+            message = f"{quote(url)} is not among supportedInterfaces, so only 0.3 clients call it; left out"
+            notes.repair(OLD_FIELD, endpoint.where("url"), message, hint="Add it to supportedInterfaces, or remove it.")
+        elif endpoint.get(key) and standard_binding(endpoint[key]) not in bindings[url.rstrip("/")]:
+            message = f"`{key}` says {quote(endpoint[key])}, which supportedInterfaces does not"
+            notes.repair(OLD_FIELD, endpoint.where(key), message)
+    spoken = versions.get(card.get("url", "").rstrip("/"), versions[""])
+    for stated, at in _stated_versions(card):
+        if major_minor(stated) not in spoken - {None}:
+            message = f"protocol version {quote(stated)} is at the top of the card; 1.0 reads it on each interface"
+            notes.fault(OLD_FIELD, at, message)

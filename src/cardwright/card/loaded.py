@@ -1,0 +1,48 @@
+"""A card that has been read."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from cardwright.card.model import AgentCard
+from cardwright.card.reader import Reading
+from cardwright.card.schema import Generation
+from cardwright.document.canonical import byte_digest, content_digest
+from cardwright.findings import Finding
+from cardwright.text import shown
+
+
+class LoadedCard:
+    """A card's 1.0 view, with the bytes that it was read from. Each part is worked out on first use."""
+
+    def __init__(self, reading: Reading, find: Callable[[], Iterable[Finding]]) -> None:
+        self._reading = reading
+        self._find = find
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {shown(self.card.name, 60)!r}, A2A {self.generation}>"
+
+    @cached_property
+    def card(self) -> AgentCard:
+        return AgentCard.model_validate(self._reading.view)
+
+    @property
+    def generation(self) -> Generation:
+        return self._reading.generation
+
+    @property
+    def raw(self) -> bytes:
+        """The bytes as received."""
+        return self._reading.document.raw
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(self._find())
+
+    @cached_property
+    def byte_digest(self) -> str:
+        return byte_digest(self.raw)
+
+    @cached_property
+    def content_digest(self) -> str:
+        """The digest of what the card says: formatting and signatures do not count."""
+        return content_digest(self._reading.document.value)

@@ -1,0 +1,123 @@
+"""From received data to a 1.0 view, with notes on every difference between the two."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from cardwright.card.faults import NOT_A_MEDIA_TYPE, OLD_FIELD, REMOVED_FIELD
+from cardwright.card.interfaces import upgrade_interfaces
+from cardwright.card.media import BARE_MODES, is_media_type
+from cardwright.card.nodes import Items, Node, placed
+from cardwright.card.notes import Notes
+from cardwright.card.recognise import recognise
+from cardwright.card.schema import Generation
+from cardwright.card.security import upgrade_security
+from cardwright.card.tidy import tidy
+from cardwright.document.parse import Data, Document, parse
+from cardwright.document.scanner import Lines, find_spans
+from cardwright.errors import CardError
+from cardwright.limits import DEFAULT_LIMITS, Limits
+from cardwright.text import listed, quote
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A card as received, and what it means in 1.0. Nothing may change `view` after the reader."""
+
+    document: Document
+    generation: Generation
+    view: Node
+    notes: Notes
+
+    def require_usable(self) -> None:
+        """Raise `invalid-card` unless the card says who the agent is and where."""
+        has_endpoint = any(each.get("url") for each in self.view.get("supportedInterfaces", ()))
+        lacks = [what for what, has in (("name", self.view.get("name")), ("endpoint", has_endpoint)) if not has]
+        if lacks:
+            message = f"the card has {listed(f'no {what}' for what in lacks)}"
+            raise CardError("invalid-card", message, "Run `cardwright lint` on it to see all that is missing.")
+
+
+def read(data: Data, limits: Limits = DEFAULT_LIMITS, *, served: bool = False) -> Reading:
+    """Read a card of any generation, or raise a `CardError` if the data is no card or is ambiguous."""
+    return read_document(parse(data, limits, served=served), limits)
+
+
+def read_document(document: Document, limits: Limits = DEFAULT_LIMITS) -> Reading:
+    age = recognise(document.value)
+    notes = Notes()
+    try:
+        card = tidy(document.value, age, notes)
+        upgrade_interfaces(card, age.generation, notes)
+        upgrade_security(card, age, notes)
+    except CardError as error:  # One field in two spellings.
+        path = error.details.pop("path")
+        if document.text is not None:
+            line, column = Lines(document.text).position(find_spans(document.text, [path])[path].key)
+            error.details |= {"line": line, "column": column}
+        raise
+    if len(card.get("signatures", ())) > limits.signatures:
+        message = f"the card has more than {limits.signatures} signatures"
+        raise CardError("limit", message, "Remove the old ones, or raise `signatures`.", pointer="/signatures")
+    _upgrade_capabilities(card, age.generation, notes)
+    _upgrade_modes(card, ("defaultInputModes", "defaultOutputModes"), notes)
+    for skill in card.get("skills", ()):
+        _upgrade_modes(skill, ("inputModes", "outputModes"), notes)
+        _borrow(skill, "id", "name", notes)
+        _borrow(skill, "name", "id", notes)
+    provider = card.get("provider", {})
+    if isinstance(provider.get("name"), str) and not provider.get("organization"):
+        notes.step(provider.where("name"), "the provider's `name` became `organization`")
+        notes.unknown.remove(("AgentProvider", provider, "name"))
+        provider.rename("name", "organization")
+    return Reading(document, age.generation, card, notes)
+
+
+def _borrow(skill: Node, missing: str, other: str, notes: Notes) -> None:
+    if not skill.get(missing) and skill.get(other):
+        notes.step(skill.where(missing), f"the skill has no `{missing}`; used its `{other}`")
+        skill.put(missing, skill[other], skill.where(other), before=other)
+
+
+def _upgrade_capabilities(card: Node, generation: Generation, notes: Notes) -> None:
+    capabilities: Any = card.get("capabilities", {})
+    if "stateTransitionHistory" in capabilities:
+        del capabilities["stateTransitionHistory"]
+        at = capabilities.where("stateTransitionHistory")
+        notes.step(at, "`stateTransitionHistory` removed; 1.0 has no such capability", layout_only=True)
+        if generation == "1.0":
+            notes.fault(REMOVED_FIELD, at, "`stateTransitionHistory` is not part of 1.0")
+    for name in ("supportsAuthenticatedExtendedCard", "supportsExtendedAgentCard", "extendedCardUrl"):
+        if name not in card:
+            continue
+        # The URL stays, as an unknown field: it is the only way to reach such an agent's extended card.
+        declared = bool(card[name]) if name == "extendedCardUrl" else card.pop(name)
+        at, current = card.where(name), capabilities.get("extendedAgentCard")
+        if generation == "1.0" and declared != bool(current):
+            notes.fault(
+                OLD_FIELD, at, f"`{name}` says {str(declared).lower()}; `capabilities.extendedAgentCard` does not"
+            )
+        if current is None:
+            capabilities = card.setdefault("capabilities", Node(("capabilities",)))
+            capabilities.put("extendedAgentCard", declared, at)
+        if current is None or name not in card:
+            layout_only = name == "supportsAuthenticatedExtendedCard"
+            notes.step(at, f"`{name}` is stated as `capabilities.extendedAgentCard`", layout_only=layout_only)
+
+
+def _upgrade_modes(holder: Node, names: tuple[str, str], notes: Notes) -> None:
+    for name in names:
+        if all(map(is_media_type, holder.get(name, ()))):
+            continue
+        modes, taken = Items(), set(holder[name])
+        for mode, at in placed(holder[name]):
+            meant = mode.strip() if is_media_type(mode.strip()) else BARE_MODES.get(mode.strip().lower())
+            if meant is None:
+                notes.fault(NOT_A_MEDIA_TYPE, at, f"{quote(mode)} is not a media type")
+            elif meant != mode:
+                message = f"{quote(mode)} is not a media type; read as {quote(meant)}"
+                notes.repair(NOT_A_MEDIA_TYPE, at, message, hint=f"Write {quote(meant)}.")
+                if meant in taken:
+                    continue
+                taken.add(meant)
+            modes.add(meant or mode, at)
+        holder[name] = modes

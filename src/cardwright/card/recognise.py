@@ -1,0 +1,130 @@
+"""Whether a JSON value is a card, of which generation, and if not, what it is."""
+
+from typing import Any, NamedTuple
+
+from cardwright.card.schema import FOLDED, GENERATIONS, Generation, fold
+from cardwright.card.versions import major_minor
+from cardwright.document.pointer import describe, to_pointer, walk
+from cardwright.errors import CardError
+from cardwright.text import counted, listed, shown
+
+_ONLY_IN_CARDS = frozenset(
+    {
+        "supportedinterfaces",
+        "defaultinputmodes",
+        "defaultoutputmodes",
+        "preferredtransport",
+        "additionalinterfaces",
+        "supportsauthenticatedextendedcard",
+    }
+)
+_SINCE_0_3 = frozenset({"preferredtransport", "additionalinterfaces", "signatures"})
+_SINCE_0_2 = frozenset({"securityschemes", "security", "supportsauthenticatedextendedcard"})
+_OTHER_DOCUMENTS = (
+    ({"error", "errors", "detail", "statuscode", "errorcode"}, "an error object"),
+    ({"openapi", "swagger"}, "an OpenAPI description"),
+    ({"nameformodel"}, "an OpenAI plugin manifest"),
+    ({"keys"}, "a JSON Web Key Set"),
+)
+
+
+class Age(NamedTuple):
+    generation: Generation
+    judged_as: Generation
+    """Whose schema decides what is an error. A card that states no version may be as old as 0.1."""
+
+
+def recognise(value: Any) -> Age:
+    """Return a card's generation, or raise `not-a-card` saying what the value is instead."""
+    members = _members(value)
+    if not _is_card(members):
+        raise _not_a_card(value, members)
+    if "supportedinterfaces" in members:
+        return Age("1.0", "1.0")
+    stated = members.get("protocolversion") or members.get("protocolversions")
+    stated = stated[0] if isinstance(stated, list) else stated
+    version = major_minor(str(stated))
+    repeats_agent_version = version == "1.0" and stated != version and stated == members.get("version")
+    for generation in GENERATIONS:
+        if generation == version and not repeats_agent_version:
+            return Age(generation, generation)
+    generation = _by_shape(members)
+    return Age(generation, generation if stated or generation == "1.0" else "0.1")
+
+
+def _by_shape(members: dict[str, Any]) -> Generation:
+    if not members.keys() & {"url", "additionalinterfaces", "authentication"}:
+        return "1.0"
+    if members.keys() & _SINCE_0_3 or "protocolversion" in members:
+        return "0.3"
+    return "0.1" if "authentication" in members and not members.keys() & _SINCE_0_2 else "0.2"
+
+
+def _members(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        return {}
+    return {fold(key): item for key, item in value.items() if item is not None}
+
+
+def _is_card(members: dict[str, Any]) -> bool:
+    if members.keys() & _ONLY_IN_CARDS:
+        return True
+    if not members.keys() & {"name", "url"}:
+        return False
+    skills = members.get("skills")
+    if isinstance(skills, list) and any(isinstance(skill, dict) for skill in skills):
+        return True
+    if _is_mcp(members):
+        return False
+    capabilities = members.get("capabilities")
+    return (
+        isinstance(skills, list | dict)
+        or capabilities == {}
+        or bool(_members(capabilities).keys() & FOLDED["AgentCapabilities"].keys())
+        or bool(members.keys() & {"securityschemes", "securityrequirements"})
+        or ("url" in members and major_minor(members.get("protocolversion")) is not None)
+        or ("url" in members and "schemes" in _members(members.get("authentication")))
+    )
+
+
+def _is_mcp(members: dict[str, Any]) -> bool:
+    return (
+        bool(members.keys() & {"mcpservers", "mcpversion", "serverinfo", "tools", "remotes"})
+        or bool(_members(members.get("capabilities")).keys() & {"tools", "resources", "prompts"})
+        or "modelcontextprotocol" in str(members.get("$schema"))
+    )
+
+
+def _not_a_card(value: Any, members: dict[str, Any]) -> CardError:
+    held, linked = [], []
+    for path, inner in walk(value):
+        if path and isinstance(inner, dict):
+            inner_members = _members(inner)
+            if "name" in inner_members and _is_card(inner_members):
+                held.append(shown(to_pointer(path)))
+            elif "a2a-agent-card" in str(inner.get("type") or inner.get("mediaType"))[:100]:
+                linked.append(shown(to_pointer(path)))
+    if held:
+        holder = "a list" if isinstance(value, list) else "a wrapper" if len(held) == 1 else "a catalog"
+        message = f"this is {holder} that holds {counted(len(held), 'card')}, at {listed(held)}"
+        return CardError("not-a-card", message, "Use the card itself as the whole document.", cards=held[:100])
+    if linked:
+        message = f"this is a catalog that links to {counted(len(linked), 'card')}, at {listed(linked)}"
+        return CardError("not-a-card", message, "Use the URL of one of them.", cards=linked[:100])
+    hint = "A card is a JSON object with a name, an endpoint, capabilities and skills; see `cardwright init`."
+    return CardError("not-a-card", f"this is {_what(value, members)}, not an Agent Card", hint)
+
+
+def _what(value: Any, members: dict[str, Any]) -> str:
+    if not isinstance(value, dict):
+        return describe(value)
+    if not value:
+        return "an empty object"
+    if _is_mcp(members):
+        return "an MCP manifest"
+    if "message" in members and members.keys() <= {"message", "code", "status", "success"}:
+        return "an error object"
+    for keys, name in _OTHER_DOCUMENTS:
+        if members.keys() & keys:
+            return name
+    return "a JSON object with none of a card's own fields (such as skills or supportedInterfaces)"

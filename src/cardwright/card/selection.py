@@ -1,0 +1,104 @@
+"""Chooses the interface to call (section 8.3.2), and checks a card against what the caller needs."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+
+from cardwright.card.endpoints import endpoint_origin
+from cardwright.card.interfaces import STANDARD_BINDINGS, standard_binding
+from cardwright.card.model import AgentCard, AgentInterface
+from cardwright.card.schema import GENERATIONS
+from cardwright.card.versions import major_minor
+from cardwright.errors import CardError, UsageError
+from cardwright.text import listed, quote, shown
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """What the caller supports, and what it wants of the agent. Order never matters: the card's does."""
+
+    bindings: Collection[str] = STANDARD_BINDINGS
+    protocol_versions: Collection[str] = GENERATIONS
+    extensions: Collection[str] = ()
+    """URIs of the extensions that the caller supports."""
+    capabilities: Collection[str] = ()
+    skills: Collection[str] = ()
+    input_modes: Collection[str] = ()
+    """Media types that each needed skill must accept; with no skill named, some skill."""
+    output_modes: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        values = {name: (value,) if isinstance(value, str) else tuple(value) for name, value in values.items()}
+        for version in values["protocol_versions"]:
+            if major_minor(version) is None:
+                raise UsageError("usage", f"{quote(str(version))} is not a protocol version", "Write it as 1.0 or 0.3.")
+        values["protocol_versions"] = tuple(map(major_minor, values["protocol_versions"]))
+        values["bindings"] = tuple(map(standard_binding, values["bindings"]))
+        for name, value in values.items():
+            object.__setattr__(self, name, value)
+
+
+@dataclass(frozen=True)
+class PassedOver:
+    interface: AgentInterface
+    reason: str
+
+    def to_dict(self) -> dict[str, str]:
+        return {**interface_summary(self.interface), "reason": self.reason}
+
+
+def interface_summary(interface: AgentInterface) -> dict[str, str]:
+    """Return an interface for records and errors, which hold no credentials even if its URL does."""
+    summary = {
+        "url": shown(interface.url, 2000),
+        "protocolBinding": shown(interface.protocol_binding),
+        "protocolVersion": interface.protocol_version,
+    }
+    return summary | {"tenant": shown(interface.tenant)} if interface.tenant else summary
+
+
+def select(card: AgentCard, needs: Needs) -> tuple[AgentInterface, tuple[PassedOver, ...]]:
+    """Return the first interface that the caller supports, and why not each other; or raise `no-interface`."""
+    if unmet := _unmet(card, needs):
+        raise CardError("no-interface", f"the agent {listed(unmet)}", "Choose another agent, or ask for less.")
+    chosen, passed_over = None, []
+    for interface in card.supported_interfaces:
+        reason = _objection(interface, needs) or (chosen and "an earlier interface is preferred")
+        if reason:
+            passed_over.append(PassedOver(interface, reason))
+        else:
+            chosen = interface
+    if chosen is None:
+        reasons = listed((f"{quote(each.interface.url)} ({each.reason})" for each in passed_over), most=5)
+        raise CardError(
+            "no-interface",
+            f"no interface can be used: {reasons}",
+            f"The caller supports {listed(needs.bindings)} at A2A {listed(needs.protocol_versions)}.",
+            passedOver=[each.to_dict() for each in passed_over],
+        )
+    return chosen, tuple(passed_over)
+
+
+def _objection(interface: AgentInterface, needs: Needs) -> str | None:
+    if interface.protocol_binding not in needs.bindings:
+        return f"binding {quote(interface.protocol_binding)} is not supported"
+    if interface.protocol_version not in needs.protocol_versions:
+        return f"protocol version {interface.protocol_version} is not supported"
+    if endpoint_origin(interface.url, interface.protocol_binding) is None:
+        return "its address is not an absolute URL or a gRPC target"
+    return None
+
+
+def _unmet(card: AgentCard, needs: Needs) -> list[str]:
+    unmet = [f"does not declare {name}" for name in needs.capabilities if not card.declares(name)]
+    wanted = [skill for skill in card.skills if skill.id in needs.skills]
+    unmet += [f"has no skill {quote(name)}" for name in needs.skills if all(each.id != name for each in wanted)]
+    holds = all if needs.skills else any
+    for verb, fits, modes in (
+        ("accept", card.accepts, needs.input_modes),
+        ("produce", card.produces, needs.output_modes),
+    ):
+        for mode in modes:
+            if not holds(fits(mode, skill) for skill in (wanted if needs.skills else [None, *card.skills])):
+                unmet.append(f"does not {verb} {mode}")
+    return unmet

@@ -1,0 +1,1 @@
+"""Bytes to JSON values, pointers, lines and columns. Knows nothing of cards."""

@@ -1,0 +1,48 @@
+"""RFC 8785 bytes, and the two digests of a card."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+import rfc8785
+
+# Sorted orjson output is RFC 8785 except for floats, integers past 2^53, and the order of keys
+# beyond U+FFFF. Text inside a string can match too, which only costs time.
+_NEEDS_CARE = re.compile(rb"[:,\[]-?(?:[0-9]++[.e]|[0-9]{16})")
+_BEYOND_BMP = re.compile(rb"[\xf0-\xf4]")
+
+
+def canonical(value: Any) -> bytes:
+    """Return the RFC 8785 form. As that requires, an integer past 2^53 counts as the nearest double."""
+    try:
+        quick = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+        plain = quick.isascii() or not _BEYOND_BMP.search(quick)
+        if plain and isinstance(value, dict | list) and not _NEEDS_CARE.search(quick):
+            return quick
+    except orjson.JSONEncodeError:
+        pass
+    return rfc8785.dumps(as_doubles(value))
+
+
+def as_doubles(value: Any) -> Any:
+    """Return `value` with every number as a float, which is how JavaScript and protobuf hold it."""
+    if isinstance(value, dict):
+        return {key: as_doubles(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [as_doubles(item) for item in value]
+    return float(value) if type(value) is int else value
+
+
+def byte_digest(raw: bytes) -> str:
+    return "sha256:" + hashlib.sha256(raw).hexdigest()
+
+
+def without_signatures(card: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in card.items() if key != "signatures"}
+
+
+def content_digest(card: Mapping[str, Any]) -> str:
+    """Digest what the card says, so that reformatting or signing it again is no change."""
+    return byte_digest(canonical(without_signatures(card)))

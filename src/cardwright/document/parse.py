@@ -1,0 +1,129 @@
+"""Bytes, text or a mapping to a JSON document, within the limits."""
+
+import json
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import jiter
+
+from cardwright.document.scanner import blank_jsonc
+from cardwright.errors import CardError, UsageError
+from cardwright.limits import DEFAULT_LIMITS, Limits
+
+Data = bytes | str | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Document:
+    """A parsed JSON value with the bytes that it came from."""
+
+    value: Any
+    raw: bytes
+    text: str | None
+    """The text with comments blanked out, or None if the value was given as a mapping."""
+    jsonc: Mapping[str, int] = field(default_factory=dict)
+    """Offsets of the first "comment" and the first "trailing comma"."""
+
+
+def parse(data: Data, limits: Limits = DEFAULT_LIMITS, *, served: bool = False) -> Document:
+    """Parse JSON, or raise a `CardError` that names the cause.
+
+    Comments and trailing commas are read unless the data was `served`, where no client would.
+    """
+    raw = _as_bytes(data, limits)
+    if len(raw) > limits.card_bytes:
+        raise too_large(limits)
+    text = decode(raw)
+    jsonc: dict[str, int] = {}
+    try:
+        value = _loads(text, limits)
+    except CardError as error:
+        if served or error.code != "invalid-json":
+            raise
+        text, jsonc = blank_jsonc(text)
+        if not jsonc:
+            raise
+        value = _loads(text, limits)
+    _check_shape(value, limits)
+    return Document(value, raw, None if isinstance(data, Mapping) else text, jsonc)
+
+
+def decode(raw: bytes) -> str:
+    try:
+        return raw.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise CardError(
+            "invalid-json",
+            f"the encoding is not UTF-8: byte 0x{error.object[error.start]:02x} at line {line}",
+            "Save the file as UTF-8. It is probably UTF-16 or a Windows code page now.",
+            line=line,
+            column=error.start - error.object.rfind(b"\n", 0, error.start),
+        ) from None
+
+
+def too_large(limits: Limits) -> CardError:
+    return _over_limit(f"the document is larger than {limits.card_bytes:,} bytes", "card_bytes")
+
+
+def _too_deep(limits: Limits) -> CardError:
+    return _over_limit(f"the document is nested more than {limits.depth} levels deep", "depth")
+
+
+def _over_limit(message: str, limit: str) -> CardError:
+    return CardError("limit", message, f"No ordinary card comes near this. If yours does, raise `{limit}`.")
+
+
+def _as_bytes(data: Data, limits: Limits) -> bytes:
+    if isinstance(data, bytes | bytearray | memoryview):
+        return bytes(data)
+    if isinstance(data, str):
+        return data.encode(errors="surrogatepass")
+    if not isinstance(data, Mapping | list):
+        raise UsageError("usage", f"a card is bytes, text or a mapping, not {type(data).__name__}")
+    try:
+        text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain)
+    except RecursionError:
+        raise _too_deep(limits) from None
+    except (TypeError, ValueError) as error:
+        raise CardError("invalid-json", f"the mapping is not JSON: {error}", "Use only JSON values.") from None
+    return text.encode(errors="surrogatepass")
+
+
+def _plain(value: object) -> dict[Any, Any]:
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+def _loads(text: str, limits: Limits) -> Any:
+    try:
+        return jiter.from_json(text.encode(), allow_inf_nan=False, catch_duplicate_keys=True, cache_mode="keys")
+    except ValueError as error:
+        if str(error).startswith("recursion limit"):
+            raise _too_deep(limits) from None
+        from cardwright.document.syntax import explain
+
+        raise explain(text, str(error)) from None
+
+
+def _check_shape(root: Any, limits: Limits) -> None:
+    level, depth = [root], 0
+    while level:
+        depth += 1
+        below: list[Any] = []
+        for value in level:
+            kind = type(value)
+            if kind is str:
+                continue
+            if kind is dict or kind is list:
+                if depth > limits.depth:
+                    raise _too_deep(limits)
+                if kind is dict and value and max(map(len, value)) > limits.key_length:
+                    raise _over_limit(f"a key is longer than {limits.key_length} characters", "key_length")
+                below += value.values() if kind is dict else value
+            elif value is not None and abs(value) > sys.float_info.max:
+                raise CardError("invalid-json", "a number is too large for JSON", "Write it as a string.")
+        level = below

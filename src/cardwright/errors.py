@@ -1,0 +1,47 @@
+"""The exceptions that cardwright raises, one class for each exit status."""
+
+from typing import Any, ClassVar
+
+
+class CardwrightError(Exception):
+    """A failure with a stable `code` for programs, and a `message` and `hint` for people.
+
+    `details` holds further JSON values, such as the URLs that were tried.
+    """
+
+    exit_status: ClassVar[int] = 1
+
+    def __init__(self, code: str, message: str, hint: str = "", **details: Any) -> None:
+        super().__init__(code, message, hint)
+        self.code = code
+        self.message = message
+        self.hint = hint
+        self.details = details
+
+    def __str__(self) -> str:
+        return self.message
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"code": self.code, "message": self.message, "hint": self.hint, **self.details}
+
+
+class CardError(CardwrightError):
+    """The card or the agent failed a check."""
+
+
+class UsageError(CardwrightError):
+    """An argument, a setting or a local file is wrong."""
+
+    exit_status = 2
+
+
+class FetchError(CardwrightError):
+    """The card could not be fetched."""
+
+    exit_status = 3
+
+
+class AuthError(CardwrightError):
+    """Credentials are missing or were refused."""
+
+    exit_status = 4

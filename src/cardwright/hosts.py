@@ -1,0 +1,122 @@
+"""What kind of place a host name or address is, judged without asking DNS."""
+
+import re
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
+
+Address = IPv4Address | IPv6Address
+HostKind = Literal["public", "loopback", "private", "wildcard", "placeholder"]
+
+DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
+INTERNAL_SUFFIXES = ("internal", "local", "localdomain", "lan", "corp", "intranet", "home.arpa", "svc", "consul")
+_RESERVED_SUFFIXES = ("example", "invalid", "test", "example.com", "example.net", "example.org")
+_STAND_IN = re.compile(r"(?:^|\.)(?:your[-_]|your(?:domain|company|agent|host|server|site|app)\.|changeme\b)")
+_NUMBER = re.compile(r"0x[0-9a-f]{1,8}|0[0-7]{0,11}|[1-9][0-9]{0,9}")
+_NAT64 = ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ip_network("2000::/3")
+# `is_global` is wrong about the first in some Python releases; the second is Azure's host service.
+_NEVER_PUBLIC = (ip_network("192.0.0.0/24"), ip_network("168.63.129.16/32"), ip_network("3fff::/20"))
+
+
+def normal_host(host: str) -> str:
+    """Return the one spelling by which hosts are compared: lower case, ASCII, no brackets or final dot."""
+    host = host.strip("[]").lower()
+    if not host.isascii() and len(host) < 256:
+        from yarl import URL
+
+        try:
+            host = URL.build(host=host).raw_host or host
+        except ValueError:
+            return host
+    return host.removesuffix(".")
+
+
+def parse_address(host: str) -> Address | None:
+    """Return the address that `host` spells, including the short, octal and hex forms resolvers accept."""
+    if ":" in host:
+        try:
+            return ip_address(host.partition("%")[0])
+        except ValueError:
+            return None
+    parts = host.split(".")
+    if len(parts) > 4 or not all(map(_NUMBER.fullmatch, parts)):
+        return None
+    *octets, rest = (int(part, 16 if "x" in part else 8 if part[0] == "0" else 10) for part in parts)
+    if any(octet > 255 for octet in octets) or rest >= 256 ** (4 - len(octets)):
+        return None
+    return IPv4Address(sum(octet << (24 - 8 * index) for index, octet in enumerate(octets)) + rest)
+
+
+def unmapped(address: Address) -> Address:
+    """Return the IPv4 address behind `::ffff:a.b.c.d`, or the address itself."""
+    return address.ipv4_mapped or address if isinstance(address, IPv6Address) else address
+
+
+def address_kind(address: Address) -> HostKind:
+    address = unmapped(address)
+    if address.is_unspecified:
+        return "wildcard"
+    if address.is_loopback:
+        return "loopback"
+    if isinstance(address, IPv6Address):
+        carried = IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else address.sixtofour
+        if carried:
+            return "public" if address_kind(carried) == "public" else "private"
+        if address not in _GLOBAL_UNICAST:
+            return "private"
+    reserved = address.is_multicast or any(address in network for network in _NEVER_PUBLIC)
+    return "public" if address.is_global and not reserved else "private"
+
+
+def host_kind(host: str) -> HostKind:
+    host = normal_host(host)
+    if address := parse_address(host):
+        return address_kind(address)
+    if _under(host, ("localhost", "localhost.localdomain")):
+        return "loopback"
+    if _under(host, _RESERVED_SUFFIXES) or _STAND_IN.search(host):
+        return "placeholder"
+    if "." not in host or _under(host, INTERNAL_SUFFIXES):
+        return "private"
+    return "public"
+
+
+def _under(host: str, suffixes: tuple[str, ...]) -> bool:
+    return any(host == suffix or host.endswith(f".{suffix}") for suffix in suffixes)
+
+
+class Origin(NamedTuple):
+    """Scheme, host and port: the unit to which credentials and trust are bound."""
+
+    scheme: str
+    host: str
+    port: int | None
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        port = "" if self.port in (None, DEFAULT_PORTS.get(self.scheme)) else f":{self.port}"
+        return f"{self.scheme}://{host}{port}"
+
+
+_HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*\.?|[0-9a-f:.]+(?:%[\w.%]+)?")
+# Parsers disagree on these, so a URL that holds one could name two hosts.
+_AMBIGUOUS = re.compile(r"[\x00-\x20\x7f-\xa0\\]")
+
+
+def origin_of(url: str) -> Origin | None:
+    """Return the origin of an absolute URL, or None if it is not one."""
+    return _origin_of(url) if len(url) <= 8192 else None
+
+
+@lru_cache(maxsize=256)
+def _origin_of(url: str) -> Origin | None:
+    try:
+        parts = urlsplit(url)
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        return None
+    if not (parts.scheme and host and _HOST.fullmatch(host)) or _AMBIGUOUS.search(url):
+        return None
+    return Origin(parts.scheme, normal_host(host), DEFAULT_PORTS.get(parts.scheme) if port is None else port)

@@ -1,0 +1,33 @@
+"""Every limit on input. docs/limits.md has the same table."""
+
+from dataclasses import dataclass
+
+from cardwright.errors import UsageError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """How much cardwright accepts before it refuses."""
+
+    card_bytes: int = 1 << 20
+    """Size of a card, after decompression."""
+    depth: int = 64
+    """Nesting of objects and lists. The JSON parser itself stops at 200."""
+    key_length: int = 1024
+    """Characters in one object key. Every pointer below a key repeats it."""
+    signatures: int = 16
+    """Signatures on one card."""
+    findings_per_rule: int = 1000
+    """Findings listed for one rule on one card. The rest are counted."""
+    redirects: int = 5
+    """Redirects followed for one URL."""
+    timeout: float = 10.0
+    """Seconds for a whole fetch: every URL tried, with its redirects and its body."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not 0 <= value < 2**40 or (value == 0 and name not in ("redirects", "signatures")):
+                raise UsageError("usage", f"the limit `{name}` must be a positive number")
+
+
+DEFAULT_LIMITS = Limits()
