@@ -1,0 +1,95 @@
+"""Write, check, migrate, sign and discover A2A Agent Cards.
+
+The names in `__all__` are the API. Each is imported on first use, so the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cardwright.api import discover, lint, load, migrate
+    from cardwright.card.loaded import LoadedCard
+    from cardwright.card.migration import Migration
+    from cardwright.card.model import (
+        AgentCapabilities,
+        AgentCard,
+        AgentExtension,
+        AgentInterface,
+        AgentProvider,
+        AgentSkill,
+        SecurityRequirement,
+        SecurityScheme,
+    )
+    from cardwright.card.selection import Needs
+    from cardwright.discovery.resolver import Resolver
+    from cardwright.discovery.result import Discovery
+    from cardwright.errors import AuthError, CardError, CardwrightError, FetchError, UsageError
+    from cardwright.findings import Finding
+    from cardwright.limits import Limits
+    from cardwright.net.credentials import Credential
+    from cardwright.rules.engine import LintReport
+
+__all__ = [
+    "AgentCapabilities",
+    "AgentCard",
+    "AgentExtension",
+    "AgentInterface",
+    "AgentProvider",
+    "AgentSkill",
+    "AuthError",
+    "CardError",
+    "CardwrightError",
+    "Credential",
+    "Discovery",
+    "FetchError",
+    "Finding",
+    "Limits",
+    "LintReport",
+    "LoadedCard",
+    "Migration",
+    "Needs",
+    "Resolver",
+    "SecurityRequirement",
+    "SecurityScheme",
+    "UsageError",
+    "discover",
+    "lint",
+    "load",
+    "migrate",
+]
+
+_HOMES = {
+    "api": ("discover", "lint", "load", "migrate"),
+    "card.loaded": ("LoadedCard",),
+    "card.migration": ("Migration",),
+    "card.model": (
+        "AgentCapabilities",
+        "AgentCard",
+        "AgentExtension",
+        "AgentInterface",
+        "AgentProvider",
+        "AgentSkill",
+        "SecurityRequirement",
+        "SecurityScheme",
+    ),
+    "card.selection": ("Needs",),
+    "discovery.resolver": ("Resolver",),
+    "discovery.result": ("Discovery",),
+    "errors": ("AuthError", "CardError", "CardwrightError", "FetchError", "UsageError"),
+    "findings": ("Finding",),
+    "limits": ("Limits",),
+    "net.credentials": ("Credential",),
+    "rules.engine": ("LintReport",),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                globals()[name] = value = getattr(import_module(f"cardwright.{module}"), name)
+                return value
+        raise AttributeError(f"module 'cardwright' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

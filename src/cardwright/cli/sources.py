@@ -1,0 +1,163 @@
+"""A command's card argument: a file, `-`, a host or a URL, with the options for reaching one."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cardwright.card.reader import Reading, read
+from cardwright.discovery.locate import Content, Remote, locate
+from cardwright.errors import UsageError
+from cardwright.limits import DEFAULT_LIMITS, Limits
+from cardwright.net.addresses import AddressRules, typed_allowance
+from cardwright.storage.files import read_file
+from cardwright.text import listed, quote
+
+if TYPE_CHECKING:
+    from cardwright.net.credentials import Credential
+
+Place = Remote | Path | Content
+
+_OPTIONS = (
+    click.option("--allow-host", "allow_hosts", multiple=True, metavar="HOST", help="Also allow this host or network."),
+    click.option("--timeout", type=float, metavar="S", help="Seconds for a whole fetch.  [default: 10]"),
+    click.option("--limit", "limit_settings", multiple=True, metavar="NAME=N", help="Set a limit, as in depth=100."),
+    click.option("--bearer-env", metavar="NAME", help="Send the bearer token in this environment variable."),
+    click.option("--header-env", multiple=True, metavar="HEADER=NAME", help="Send a header from a variable."),
+    click.option("--client-cert", metavar="FILE", help="Present this client certificate (PEM)."),
+    click.option("--client-key", metavar="FILE", help="Its key, if that is in another file."),
+    click.option(
+        "--credential-origin",
+        "credential_origins",
+        multiple=True,
+        metavar="ORIGIN",
+        help="An origin that gets the credentials. With one target, its own always does.",
+    ),
+    click.option("--ca-file", metavar="FILE", help="Also trust this certificate authority (PEM)."),
+    click.option("--proxy", metavar="URL", help="Fetch through this proxy.  [default: $CARDWRIGHT_PROXY]"),
+)
+
+
+def secret_from_env(name: str) -> str:
+    value = os.environ.get(name, "").strip()
+    if not value:
+        # Someone may have typed the secret itself here, so only a likely variable name is repeated.
+        named = (
+            f"the environment variable {name}" if name.replace("_", "").isalpha() and name.isupper() else "a variable"
+        )
+        raise UsageError(
+            "usage", f"{named} is not set, or is empty", "Give a variable's name, never the secret itself."
+        )
+    return value
+
+
+@dataclass(frozen=True)
+class Access:
+    """How the person at the command line wants cards reached."""
+
+    allow_hosts: tuple[str, ...]
+    timeout: float | None
+    limit_settings: tuple[str, ...]
+    bearer_env: str | None
+    header_env: tuple[str, ...]
+    client_cert: str | None
+    client_key: str | None
+    credential_origins: tuple[str, ...]
+    ca_file: str | None
+    proxy: str | None
+
+    @functools.cached_property
+    def limits(self) -> Limits:
+        limits = DEFAULT_LIMITS if self.timeout is None else replace(DEFAULT_LIMITS, timeout=self.timeout)
+        for setting in self.limit_settings:
+            name, _, value = setting.replace("-", "_").partition("=")
+            known = [each.name for each in fields(Limits)]
+            if name not in known or not value.isdecimal():
+                raise UsageError("usage", f"{quote(setting)} is not NAME=N", f"The limits are {listed(known)}.")
+            limits = replace(limits, **{name: int(value)})
+        return limits
+
+    def proxy_url(self) -> str | None:
+        if self.proxy and "@" in self.proxy:
+            raise UsageError("usage", "--proxy holds a password", "Put that URL in CARDWRIGHT_PROXY instead.")
+        return self.proxy or os.environ.get("CARDWRIGHT_PROXY") or None
+
+    def allowed(self, places: Iterable[Place]) -> list[str]:
+        typed = (entry for place in places if isinstance(place, Remote) for entry in typed_allowance(place.origin.host))
+        return list(dict.fromkeys([*self.allow_hosts, *typed]))
+
+    def credentials(self, places: Iterable[Place]) -> list[Credential]:
+        from cardwright.net.credentials import Credential
+
+        headers = {"Authorization": f"Bearer {secret_from_env(self.bearer_env)}"} if self.bearer_env else {}
+        for setting in self.header_env:
+            header, equals, variable = setting.partition("=")
+            if not equals:
+                raise UsageError("usage", "--header-env takes HEADER=NAME, where NAME is an environment variable")
+            headers[header.strip()] = secret_from_env(variable.strip())
+        if self.client_key and not self.client_cert:
+            raise UsageError("usage", "--client-key needs --client-cert")
+        if not (headers or self.client_cert):
+            return []
+        targets = {str(place.origin) for place in places if isinstance(place, Remote)}
+        if len(targets) > 1 and not self.credential_origins:
+            hint = "Say which origins may receive it, with --credential-origin."
+            raise UsageError("usage", "with several targets, a credential must be bound to its origins", hint)
+        origins = [*self.credential_origins, *(targets if len(targets) == 1 else ())]
+        return [Credential(headers=headers, certificate=self.client_cert, key=self.client_key, origins=origins)]
+
+    def place(self, argument: str) -> Place:
+        if argument == "-":
+            return Content(sys.stdin.buffer.read(self.limits.card_bytes + 1))
+        looks_like_path = argument.startswith(("./", "../", "/", "~")) and not argument.startswith("//")
+        if looks_like_path or os.path.isfile(argument):  # noqa: PTH113  Path.is_file raises on a long URL.
+            return Path(argument)
+        return locate(argument)
+
+    def local_data(self, place: Path | Content) -> Any:
+        return read_file(place, self.limits.card_bytes) if isinstance(place, Path) else place.data
+
+    def read(self, place: Place, among: Iterable[Place] = ()) -> Reading:
+        """Read the card, always from its origin. `among` are the command's other targets."""
+        if not isinstance(place, Remote):
+            return read(self.local_data(place), self.limits)
+        from cardwright.discovery.blocking import run_blocking
+        from cardwright.discovery.fetch import fetch_card
+        from cardwright.net.transport import Transport
+
+        rules = AddressRules().allowing(self.allowed([place]))
+        credentials = self.credentials([place, *among])
+
+        async def fetch() -> Reading:
+            transport = Transport(self.limits, ca_file=self.ca_file, proxy=self.proxy_url())
+            try:
+                return (await fetch_card(transport, place, rules, credentials, self.limits)).reading
+            finally:
+                await transport.close()
+
+        return run_blocking(fetch())
+
+
+def access_options(command: Callable[..., int]) -> Callable[..., int]:
+    """Add the options for reaching a card, and hand them to the command as `access`."""
+
+    @functools.wraps(command)
+    def with_access(**arguments: Any) -> int:
+        return command(access=Access(**{each.name: arguments.pop(each.name) for each in fields(Access)}), **arguments)
+
+    for option in reversed(_OPTIONS):
+        with_access = option(with_access)
+    return with_access
+
+
+def file_to_write(place: Place) -> Path:
+    if not isinstance(place, Path):
+        raise UsageError("usage", "--write needs a file", "Redirect the output instead.")
+    return place

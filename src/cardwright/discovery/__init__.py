@@ -1,0 +1,1 @@
+"""From a target to a card and the interface to call."""

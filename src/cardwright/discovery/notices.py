@@ -1,0 +1,33 @@
+"""Findings on how a card was discovered, and on how it suits the caller. Lint cannot know these."""
+
+from collections.abc import Iterator
+
+from cardwright.card.notes import Fault
+from cardwright.card.reader import Reading
+from cardwright.card.selection import Needs
+from cardwright.discovery.locate import OLD_CARD_PATH, Remote
+from cardwright.net.addresses import AddressRules
+from cardwright.net.transport import Response
+from cardwright.rules import discovered
+from cardwright.rules.addresses import addresses
+from cardwright.text import quote, shown
+
+
+def route_faults(remote: Remote, url: str, response: Response) -> Iterator[Fault]:
+    if url != remote.urls[0] and url.endswith(OLD_CARD_PATH):
+        yield Fault(discovered.OLD_CARD_PATH, (), f"the card is only at {OLD_CARD_PATH}, where 1.0 clients do not look")
+    media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if not media_type.endswith(("/json", "+json")):
+        yield Fault(discovered.CONTENT_TYPE, (), f"the card is served as {quote(media_type)}, not as JSON")
+
+
+def caller_faults(reading: Reading, rules: AddressRules, needs: Needs) -> Iterator[Fault]:
+    for address in addresses(reading.view):
+        dialled = address.is_dialled and address.origin and address.origin.scheme in ("http", "https")
+        if dialled and address.origin and (reason := rules.refusal_by_name(address.origin)):
+            message = f"a connection to {shown(str(address.origin))} would be refused: {reason}"
+            yield Fault(discovered.ADDRESS_REFUSED, address.path, message)
+    for extension in reading.view.get("capabilities", {}).get("extensions", ()):
+        if extension.get("required") and extension.get("uri") not in needs.extensions:
+            message = f"the agent requires the extension {quote(extension.get('uri', ''))}, which the caller lacks"
+            yield Fault(discovered.UNSUPPORTED_EXTENSION, extension.at, message)

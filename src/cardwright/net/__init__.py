@@ -1,0 +1,1 @@
+"""Outbound connections: where they may go, and what they may carry."""

@@ -1,0 +1,183 @@
+"""The one way out to the network: vetted addresses, verified TLS, bound credentials, capped bodies."""
+
+import os
+import ssl
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import aiohttp
+from yarl import URL
+
+from cardwright.document.parse import too_large
+from cardwright.errors import CardwrightError, FetchError, UsageError
+from cardwright.hosts import Origin, origin_of
+from cardwright.limits import Limits
+from cardwright.net.addresses import AddressRules, refused
+from cardwright.net.credentials import Credential
+from cardwright.net.dialling import CURRENT_DIAL, Dial, NameResolver, open_socket
+from cardwright.net.tls import tls_context, tls_failure
+from cardwright.text import shown
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_HEADERS = {"Accept": "application/json, */*;q=0.1", "Accept-Encoding": "gzip, deflate", "User-Agent": "cardwright"}
+
+
+@dataclass(frozen=True)
+class Response:
+    url: str
+    """Where the answer came from, after any redirects."""
+    status: int
+    headers: Mapping[str, str]
+    """By lower-case name, with repeated headers joined by commas."""
+    body: bytes
+    """Empty unless the status is 2xx or the request asked for the bodies of errors."""
+    redirects: tuple[str, ...] = ()
+    """Each URL that a redirect led to."""
+
+
+class Transport:
+    """A connection pool for one event loop. Callers set the deadline, with `asyncio.timeout`."""
+
+    def __init__(self, limits: Limits, *, ca_file: str | None = None, proxy: str | None = None) -> None:
+        if proxy and (origin_of(proxy) or Origin("", "", None)).scheme not in ("http", "https"):
+            raise UsageError("usage", "the proxy is not an http(s) URL", "Write it as http://host:port.")
+        self._limits = limits
+        self._ca_file = ca_file
+        self._proxy = proxy
+        self._session: aiohttp.ClientSession | None = None
+        self._contexts: dict[tuple[str | None, str | None], ssl.SSLContext] = {}
+        if ca_file:
+            self._tls(None)
+
+    async def close(self) -> None:
+        if self._session:
+            session, self._session = self._session, None
+            await session.close()
+
+    async def get(
+        self,
+        url: str,
+        rules: AddressRules,
+        credentials: Sequence[Credential] = (),
+        headers: Mapping[str, str] | None = None,
+    ) -> Response:
+        """GET, following redirects. Each hop is vetted, and gets only the credentials bound to it."""
+        redirects: list[str] = []
+        while True:
+            response = await self.send("GET", url, rules, credentials, headers)
+            if response.status not in _REDIRECTS:
+                return Response(url, response.status, response.headers, response.body, tuple(redirects))
+            if len(redirects) == self._limits.redirects:
+                hint = "The server redirects in a loop, or too often. Give the card's final URL."
+                raise FetchError("redirects", f"more than {self._limits.redirects} redirects", hint)
+            url = _redirect_target(url, response.headers.get("location"))
+            redirects.append(url)
+
+    async def send(
+        self,
+        method: str,
+        url: str,
+        rules: AddressRules,
+        credentials: Sequence[Credential] = (),
+        headers: Mapping[str, str] | None = None,
+        body: bytes | None = None,
+        *,
+        error_bodies: bool = False,
+    ) -> Response:
+        """Make one request, and follow no redirect."""
+        target, origin = _dialable(url)
+        if reason := rules.refusal_by_name(origin) if self._proxy else rules.refusal(origin):
+            raise refused(origin, reason)
+        own = [credential for credential in credentials if credential.is_for(origin)]
+        sent = {**_HEADERS, **(headers or {})}
+        for credential in own:
+            sent |= credential.headers
+        tls = self._tls(next((each for each in own if each.certificate), None)) if origin.scheme == "https" else True
+        dial = Dial(origin, rules, through_proxy=bool(self._proxy))
+        token = CURRENT_DIAL.set(dial)
+        try:
+            async with self._pool().request(
+                method, target, headers=sent, data=body, ssl=tls, proxy=self._proxy, allow_redirects=False
+            ) as reply:
+                wanted = error_bodies or 200 <= reply.status < 300
+                received = {name.lower(): ", ".join(reply.headers.getall(name)) for name in reply.headers}
+                return Response(url, reply.status, received, await self._read(reply) if wanted else b"")
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+            raise _failure(dial, error) from None
+        finally:
+            CURRENT_DIAL.reset(token)
+
+    async def _read(self, reply: aiohttp.ClientResponse) -> bytes:
+        most = self._limits.card_bytes
+        if (reply.content_length or 0) > most and "Content-Encoding" not in reply.headers:
+            raise too_large(self._limits)
+        body = bytearray()
+        while chunk := await reply.content.read(1 << 16):
+            body += chunk
+            if len(body) > most:
+                raise too_large(self._limits)
+        return bytes(body)
+
+    def _pool(self) -> aiohttp.ClientSession:
+        if self._session is None:
+            connector = aiohttp.TCPConnector(resolver=NameResolver(), socket_factory=open_socket, limit=0)
+            self._session = aiohttp.ClientSession(
+                connector=connector, cookie_jar=aiohttp.DummyCookieJar(), timeout=aiohttp.ClientTimeout()
+            )
+        return self._session
+
+    def _tls(self, credential: Credential | None) -> ssl.SSLContext:
+        files = (credential.certificate, credential.key) if credential else (None, None)
+        if files not in self._contexts:
+            self._contexts[files] = tls_context(self._ca_file, *files)
+        return self._contexts[files]
+
+
+def _dialable(url: str) -> tuple[URL, Origin]:
+    """Parse a URL as aiohttp will, and refuse it if our own reading of its origin differs."""
+    origin = origin_of(url)
+    try:
+        target = URL(url).with_fragment(None)
+        agreed = origin is not None and origin == origin_of(str(target.origin()))
+    except ValueError:
+        agreed = False
+    if origin is None or not agreed or target.raw_user is not None or target.raw_password is not None:
+        raise FetchError("connection", f"{shown(url)} is not an absolute URL without a user name")
+    return target, origin
+
+
+def _redirect_target(url: str, location: str | None) -> str:
+    try:
+        target = URL(url).join(URL(location or ""))
+    except ValueError:
+        target = None
+    if not location or target is None or target.scheme not in ("http", "https") or "@" in target.raw_authority:
+        raise FetchError("redirects", "a redirect has no Location, or one that is not a plain http(s) URL")
+    if URL(url).scheme == "https" and target.scheme == "http":
+        hint = "A proxy that ends TLS is probably building the Location from the inner request."
+        raise FetchError("redirects", f"refused a redirect from HTTPS to {shown(str(target))}", hint)
+    return str(target)
+
+
+def _failure(dial: Dial, error: Exception) -> CardwrightError:
+    """Describe the failure in our own words: aiohttp's can quote the request's headers and the reply."""
+    where = shown(str(dial.origin))
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, ssl.SSLError) and not isinstance(cause, aiohttp.ClientError):
+            return tls_failure(dial.origin, cause)
+        cause = cause.__cause__
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return FetchError("connection", f"the proxy answered {error.status} for {where}", "Check the proxy's rules.")
+    if isinstance(error, aiohttp.ClientConnectorError):
+        if dial.refusal:
+            return dial.refusal
+        where = "the proxy" if dial.through_proxy else where
+        if isinstance(error, aiohttp.ClientConnectorDNSError):
+            return FetchError("connection", f"the name of {where} does not resolve", "Check its spelling, and DNS.")
+        reason = os.strerror(error.errno).lower() if error.errno and error.errno > 0 else "no address answered"
+        return FetchError("connection", f"cannot connect to {where}: {reason}", "Is the agent running on that port?")
+    if isinstance(error, aiohttp.ClientPayloadError):
+        return FetchError("connection", f"the body from {where} was cut short or is wrongly encoded", "Try again.")
+    hint = "Check the scheme and the port. The server may also want a client certificate."
+    return FetchError("connection", f"{where} hung up, or did not answer in HTTP", hint)
