@@ -172,6 +172,8 @@ def test_rules(cli):
     [
         ("discover",),
         ("discover", "two words"),
+        ("discover", "user:hunter2@127.0.0.1:1/a b"),
+        ("discover", "https://127.0.0.1:1", "--proxy", "socks5://127.0.0.1:2"),
         ("discover", "http://user:hunter2@127.0.0.1:1"),
         ("discover", "127.0.0.1:1", "--timeout", "0"),
         ("discover", "127.0.0.1:1", "--bearer-env", "hunter2"),

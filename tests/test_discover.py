@@ -291,3 +291,4 @@ class TestTls:
         assert cli("discover", strict.url, *options[:2]).status == 3
         assert cli("discover", first.url, *options).status == 3
         assert cli("discover", strict.url, *options).status == 0
+        assert cli("discover", strict.url, *options, "--proxy", first.url).status == 2

@@ -163,6 +163,10 @@ SECRETS = [
     {"skills": [skill(examples=[f"ghp_{RANDOM}"])]},
     {"supportedInterfaces": [interface(f"http://acme.dev/a2a?api_key={RANDOM}")]},
     {"supportedInterfaces": [interface(f"http://bot:{RANDOM}@acme.dev/message:send")]},
+    {"securitySchemes": {"token": RANDOM}},
+    {"security": [{"apiKey": [RANDOM]}]},
+    {"securitySchemes": {"k": {"type": "apiKey", "in": "header", "name": "X", "value": RANDOM}}},
+    {"authentication": {"schemes": ["bearer"], "credentials": json.dumps({"key": RANDOM})}},
     {"own": {"clientSecret": RANDOM}},
     {"own": {"apiKeys": [RANDOM]}},
     {"own": {f"ghp_{RANDOM}": "admin"}},
@@ -197,6 +201,7 @@ def test_a_credential_is_found_and_never_echoed(cli, changes, indent):
         {"description": "Family \U0001f468\u200d\U0001f469\u200d\U0001f467"},
         {"description": "Persian \u0645\u06cc\u200c\u062e\u0648\u0627\u0647\u0645.\n"},
         {"own": {"token": "0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913", "apiKey": "X-API-Key", "secret": "${SECRET}"}},
+        {"documentationUrl": "https://docs.acme.dev:8443?contact=a@acme.dev"},
         {"skills": [skill(examples=["You are a sailor. When should I leave?"])]},
     ],
 )

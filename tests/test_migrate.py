@@ -138,6 +138,25 @@ def test_signatures_are_dropped_only_when_the_card_changes():
     assert pointers(changed.warnings) == ["/signatures"]
 
 
+@pytest.mark.parametrize("data", [card(auth={"type": "bearer"}), card(skills=[skill(authentication="apiKey")])])
+def test_authentication_in_an_unknown_field_is_not_dropped_unsaid(data):
+    assert cardwright.migrate(data).warnings
+    assert cardwright.migrate(data, drop_unknown=True).unresolved
+
+
+@pytest.mark.parametrize("to", ["0.3", "both"])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"capabilities": ..., "supportsAuthenticatedExtendedCard": True},
+        {"provider": "Acme", "capabilities": {"extensions": [{"required": True}]}},
+        {"signatures": [{}]},
+    ],
+)
+def test_output_for_0_3_has_all_that_it_requires(to, changes):
+    assert OldSdkCard.model_validate(cardwright.migrate(old_card(**changes), to=to).card).url == ENDPOINT
+
+
 def test_one_for_true_counts_as_a_change():
     result = cardwright.migrate(card(capabilities={"streaming": 1}, securitySchemes={"a": BEARER}))
     assert result.card["capabilities"]["streaming"] is True

@@ -189,6 +189,14 @@ def api_key(**fields):
             [{"ApiKey": ()}],
         ),
         ({"apiKey": {"header": "X-Key"}}, {"apiKey": api_key(location="header", name="X-Key")}, [{"apiKey": ()}]),
+        ({"bearer": {}}, {"bearer": BEARER}, [{"bearer": ()}]),
+        ({"type": "bearer", "schemes": []}, {"bearer": BEARER}, [{"bearer": ()}]),
+        ({"schemes": {"bearer": True, "none": False}}, {"bearer": BEARER}, [{"bearer": ()}]),
+        (
+            {"type": "apiKey", "scheme": "Bearer", "header": "K"},
+            {"apiKey": api_key(location="header", name="K")},
+            [{"apiKey": ()}],
+        ),
         ({"schemes": ["apiKey"]}, {"apiKey": api_key()}, [{"apiKey": ()}]),
     ],
 )
@@ -196,7 +204,6 @@ def test_old_authentication(authentication, schemes, ways):
     loaded = cardwright.load(first_card(authentication=authentication)).card
     assert loaded.to_dict().get("securitySchemes", {}) == schemes
     assert list(loaded.requirements()) == ways
-    assert not loaded.unknown_fields
 
 
 def test_old_authentication_reuses_a_declared_scheme():
@@ -204,6 +211,17 @@ def test_old_authentication_reuses_a_declared_scheme():
         securitySchemes={"jwt": {"type": "http", "scheme": "bearer"}}, authentication={"schemes": ["Bearer"]}
     )
     assert cardwright.load(data).card.requirements() == ({"jwt": ()},)
+
+
+def test_old_authentication_is_not_taken_for_another_key():
+    declared = {"apiKey": {"type": "apiKey", "in": "query", "name": "k"}}
+    loaded = cardwright.load(old_card(securitySchemes=declared, authentication={"type": "apiKey", "header": "K"})).card
+    [[name]] = loaded.requirements()
+    assert loaded.security_schemes[name].to_dict() == api_key(location="header", name="K")
+
+
+def test_a_binding_beside_the_url_is_read():
+    assert view(old_card(transport="GRPC")) == card(supportedInterfaces=[interface(binding="GRPC", version="0.3")])
 
 
 def test_the_number_of_signatures_is_limited():

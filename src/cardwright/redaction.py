@@ -23,7 +23,7 @@ _ISSUED = re.compile(
 )
 _SECRET_NAME = r"pass(?:word|wd|phrase)|secret|(?:api|access|secret|private|subscription)[ _-]?key|token|credentials?"
 _IN_CONTEXT = re.compile(
-    rf"""://[^\s/:@"]{{0,200}}+:(?P<a_password_in_a_URL>[^\s/"]{{1,400}})@
+    rf"""://[^\s/:@"]{{0,200}}+:(?P<a_password_in_a_URL>(?![0-9]+[?\#])[^\s/"]{{1,400}})@
     | ://(?P<a_token_in_a_URL>[\w-]{{16,400}}+)@
     | \b(?:bearer|basic)\ (?P<an_Authorization_value>[\w.~+/=-]{{16,}}+)
     | [?&](?:key|sig|signature|auth|code)=(?P<a_key_in_a_URL>[\w.~%+/=-]{{12,}}+)
@@ -37,8 +37,9 @@ _STAND_IN = re.compile(
     r"|[<{…]|\.\.\.|\*\*\*|^\$|^[A-Z]+(?:_[A-Z0-9]+)+$"
 )
 # Public identifiers that sit under names such as `token`: URLs, paths and blockchain addresses.
-_PUBLIC = re.compile(r"[a-z][a-z0-9+]{1,15}://|/|urn:|0x[0-9a-fA-F]{40}\b")
+_PUBLIC = re.compile(r"[a-z][a-z0-9+]{1,15}://|/|urn:|0x[0-9a-fA-F]{40}\b|[1-9A-HJ-NP-Za-km-z]{43,44}$")
 _RANDOM = re.compile(r"[0-9][A-Za-z]|[A-Za-z][0-9]|[0-9]{5}")
+_TOKEN = re.compile(r"[\w+=-]{16,}")
 _SHOWN = 4
 
 
@@ -86,6 +87,16 @@ def mask(text: str, spans: list[tuple[int, int]]) -> str:
             pieces += [text[done:start], re.sub(r"[^\r\n]", "*", text[start:end])]
             done = end
     return "".join([*pieces, text[done:]])
+
+
+def looks_like_a_token(word: str) -> bool:
+    """Whether a word is too long and random to be a name. It means little outside a card's security."""
+    return bool(_TOKEN.fullmatch(word)) and _looks_random(word) and len(_RANDOM.findall(word)) > 2
+
+
+def redact_word(word: str) -> str:
+    """For a place where a name belongs and people put the credential itself, such as a scope."""
+    return mask(word, [(0, len(word))]) if looks_like_a_token(word) else word
 
 
 def redact(text: str) -> str:

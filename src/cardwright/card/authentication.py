@@ -18,7 +18,7 @@ from cardwright.document.pointer import Path, describe
 from cardwright.errors import CardError
 from cardwright.findings import Severity
 
-_NAMING_FIELDS = ("schemes", "scheme", "type", "types", "methods", "method")
+_NAMING_FIELDS = ("schemes", "type", "scheme", "types", "methods", "method")
 # The schemes share one set of details, so an unbounded list would multiply the card.
 _MOST_SCHEMES = 16
 
@@ -70,20 +70,20 @@ def read_authentication(value: Any, at: Path, age: Age, notes: Notes) -> tuple[l
     credentials = _credentials(members.get("credentials"))
     details = _Details(members, credentials)
     required = as_bool(details.take("required", kind=bool | str))
-    key = details.key(*_NAMING_FIELDS)
+    key = _naming_key(details, members)
     named = details.take(key, kind=object) if key else []
     place = (*at, key) if key and isinstance(value, dict) else at
 
     rest: dict[str, Any] = {}
     if isinstance(named, dict):
-        entries = [(name, settings, (*place, name)) for name, settings in named.items()]
+        entries = [(name, settings, (*place, name)) for name, settings in named.items() if settings is not False]
     else:
         listed = placed(named, place) if isinstance(named, list) else [(named, place)]
         entries = [(entry, entry, where) for entry, where in listed if entry not in ("", None)]
     if not entries:
         # {"apiKey": {"header": "X-Key"}}: the keys are the schemes.
         entries = [(name, details.take(name, kind=object), (*at, name)) for name in members if kind_named(name)]
-        entries = [entry for entry in entries if entry[1]]
+        entries = [entry for entry in entries if entry[1] not in (None, False)]
     offers: dict[str, Offer] = {}
     if len(entries) > _MOST_SCHEMES:
         return [Offer(UNREADABLE, Node(at), at)], members
@@ -108,6 +108,14 @@ def read_authentication(value: Any, at: Path, age: Age, notes: Notes) -> tuple[l
     elif not found and (required or (required is None and key is None and rest)):
         found.append(Offer(UNREADABLE, Node(at), at))
     return found, rest
+
+
+def _naming_key(details: _Details, members: dict[str, Any]) -> str | None:
+    """Of the fields that could name the schemes, prefer one that is filled in, and with what we know."""
+    keys = [key for name in _NAMING_FIELDS if (key := details.key(name))]
+    filled = [key for key in keys if members[key]]
+    known = [key for key in filled if fold(key) == "schemes" or kind_named(str(members[key]))]
+    return next(iter(known or filled or keys), None)
 
 
 def _credentials(value: Any) -> _Details | None:

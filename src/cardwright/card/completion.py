@@ -9,12 +9,12 @@ from cardwright.card.schemes import flows_of
 from cardwright.text import quote, to_json
 
 
-def supply_required(card: Node, notes: Notes, *, for_0_3: bool) -> list[Step]:
+def supply_required(card: Node, notes: Notes, *, to: str) -> list[Step]:
     """Fill in required values that grant and route nothing. Returns the ones that stay missing."""
 
     def supply(node: Node, key: str, value: Any) -> None:
         # 0.3 allows an empty value where 1.0 does not.
-        if key not in node or (value and not node[key] and not for_0_3):
+        if key not in node or (value and not node[key] and to != "0.3"):
             node[key] = value
             notes.step(node.where(key), f"`{key}` is required; set to {_brief(value)}")
 
@@ -37,10 +37,14 @@ def supply_required(card: Node, notes: Notes, *, for_0_3: bool) -> list[Step]:
     for key in ("organization", "url") if "provider" in card else ():
         if not card["provider"].get(key):
             missing.append(Step(card["provider"].where(key), f"the provider has no `{key}`; add it"))
-            if for_0_3:
+            if to != "1.0":
                 supply(card["provider"], key, "")
-    for extension in card["capabilities"].get("extensions", ()) if for_0_3 else ():
+    for extension in card["capabilities"].get("extensions", ()) if to != "1.0" else ():
         supply(extension, "uri", "")
+    for signature in card.get("signatures", ()):
+        if not signature.keys() >= {"protected", "signature"}:
+            notes.step(signature.at, "the signature is incomplete")
+            signature.update(protected="", signature="")
     return missing
 
 

@@ -3,18 +3,23 @@
 from collections.abc import Iterator
 
 from cardwright.card.nodes import Node
-from cardwright.card.notes import Step
+from cardwright.card.notes import Notes, Step
 from cardwright.card.requirements import UNREADABLE, required_schemes
-from cardwright.card.schema import MESSAGES, SCHEME_TYPES
-from cardwright.card.schemes import API_KEY, OAUTH2, flows_of, kinds_of
+from cardwright.card.schema import MESSAGES, SCHEME_TYPES, fold
+from cardwright.card.schemes import API_KEY, OAUTH2, flows_of, kinds_of, means_anonymous
+from cardwright.redaction import redact_word
 from cardwright.text import quote
+
+_AUTHENTICATION_NAMES = frozenset(
+    {"auth", "authentication", "security", "securityrequirement", "requiresauth", "authrequired"}
+)
 
 
 def scheme_gaps(card: Node) -> Iterator[Step]:
     for name, scheme in card.get("securitySchemes", {}).items():
         kinds = kinds_of(scheme)
         if not kinds:
-            stated = f" ({quote(scheme['type'])})" if scheme.get("type") else ""
+            stated = f" ({quote(redact_word(scheme['type']))})" if scheme.get("type") else ""
             yield Step(scheme.at, f"scheme {quote(name)} is of no kind that A2A defines{stated}")
             continue
         kind = kinds[0]
@@ -35,6 +40,15 @@ def scheme_gaps(card: Node) -> Iterator[Step]:
         if kind == API_KEY and body.get("location", "") not in ("", "header", "query", "cookie"):
             message = f"scheme {quote(name)} puts its key in {quote(body['location'])}, not header, query or cookie"
             yield Step(body.where("location"), message)
+
+
+def misplaced_authentication(notes: Notes) -> Iterator[Step]:
+    """Unknown fields that seem to ask for authentication, which no client will see."""
+    for _, holder, key in notes.unknown:
+        value = holder.get(key)
+        is_open = not value or (isinstance(value, str) and means_anonymous(value))
+        if fold(key) in _AUTHENTICATION_NAMES and not is_open and not holder.get("securityRequirements"):
+            yield Step(holder.where(key), f"{quote(key)} seems to ask for authentication, but no client reads it there")
 
 
 def undeclared_schemes(card: Node) -> Iterator[Step]:

@@ -2,7 +2,14 @@
 
 import re
 
-from cardwright.card.faults import AGENT_VERSION, ASSUMED_VALUE, BINDING_SPELLING, MALFORMED_VERSION, OLD_FIELD
+from cardwright.card.faults import (
+    AGENT_VERSION,
+    ASSUMED_VALUE,
+    BINDING_SPELLING,
+    FIELD_SPELLING,
+    MALFORMED_VERSION,
+    OLD_FIELD,
+)
 from cardwright.card.nodes import Items, Node, placed
 from cardwright.card.notes import Notes
 from cardwright.card.schema import GENERATIONS, Generation
@@ -55,6 +62,7 @@ def upgrade_interfaces(card: Node, generation: Generation, notes: Notes) -> None
 def _from_old_fields(card: Node, old: list[str], generation: Generation, notes: Notes) -> None:
     endpoints = [*card.get("additionalInterfaces", ())]
     if "url" in card:
+        _adopt_stray_binding(card, old, notes)
         main = Node.of(card.where("url"), {"url": card["url"]})
         main.put("protocolBinding", card.get("preferredTransport") or "JSONRPC", card.where("preferredTransport"))
         endpoints.insert(0, main)
@@ -83,6 +91,20 @@ def _from_old_fields(card: Node, old: list[str], generation: Generation, notes: 
     if generation == "1.0":
         message = "1.0 has no top-level endpoint, so clients that read only 1.0 find none"
         notes.fault(OLD_FIELD, card.where(first), message)
+
+
+def _adopt_stray_binding(card: Node, old: list[str], notes: Notes) -> None:
+    for key in ("protocolBinding", "transport"):
+        stated = card.get(key)
+        if (
+            "preferredTransport" not in card
+            and isinstance(stated, str)
+            and standard_binding(stated) in STANDARD_BINDINGS
+        ):
+            notes.repair(FIELD_SPELLING, card.where(key), f"beside `url`, `{key}` is called `preferredTransport`")
+            notes.unknown.remove(("AgentCard", card, key))
+            card.rename(key, "preferredTransport")
+            old.append("preferredTransport")
 
 
 def interface_identity(interface: Node) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from cardwright.card.completion import drop_unknown_fields, supply_required
 from cardwright.card.downgrade import downgrade
 from cardwright.card.endpoints import endpoint_origin
-from cardwright.card.gaps import scheme_gaps, undeclared_schemes
+from cardwright.card.gaps import misplaced_authentication, scheme_gaps, undeclared_schemes
 from cardwright.card.nodes import Node, plain
 from cardwright.card.notes import Step
 from cardwright.card.reader import Reading
@@ -52,7 +52,8 @@ def migrate(reading: Reading, to: Layout = "1.0", *, drop_unknown: bool = False)
     unresolved = [*notes.undecided, *_unusable_endpoints(card, to), *scheme_gaps(card), *undeclared_schemes(card)]
     if not card.get("name"):
         unresolved.insert(0, Step(card.where("name"), "the card has no name"))
-    warnings = [*supply_required(card, notes, for_0_3=to == "0.3"), *_local_endpoints(card)]
+    warnings = [*supply_required(card, notes, to=to), *_local_endpoints(card)]
+    (unresolved if drop_unknown else warnings).extend(misplaced_authentication(notes))
     if drop_unknown:
         drop_unknown_fields(card, notes)
 

@@ -97,6 +97,8 @@ def _upgrade_capabilities(card: Node, generation: Generation, notes: Notes) -> N
                 OLD_FIELD, at, f"`{name}` says {str(declared).lower()}; `capabilities.extendedAgentCard` does not"
             )
         if current is None:
+            if "capabilities" not in card:
+                notes.step(("capabilities",), "`capabilities` is required; added")
             capabilities = card.setdefault("capabilities", Node(("capabilities",)))
             capabilities.put("extendedAgentCard", declared, at)
         if current is None or name not in card:

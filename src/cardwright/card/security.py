@@ -10,7 +10,7 @@ from cardwright.card.notes import Notes
 from cardwright.card.recognise import Age
 from cardwright.card.requirements import UNREADABLE, alternatives, holders, requirement
 from cardwright.card.schema import Generation
-from cardwright.card.schemes import HTTP, flows_of, kinds_of, means_anonymous, split_scheme, upgrade_scheme
+from cardwright.card.schemes import flows_of, kinds_of, means_anonymous, split_scheme, upgrade_scheme
 from cardwright.text import listed, quote
 
 # A requirement on several split schemes becomes every combination of their parts.
@@ -103,13 +103,26 @@ def _declared_as(offer: Offer, schemes: Node) -> str | None:
     """Return the name under which the card declares the offered scheme, or would; None if anonymous."""
     if offer.scheme is None:
         return None
-    if offer.name not in schemes and (sort := _sort_of(offer.scheme)):
-        return next((name for name, scheme in schemes.items() if _sort_of(scheme) == sort), offer.name)
-    return offer.name
+    for name in sorted(schemes, key=lambda name: name != offer.name):
+        if _describes(offer.scheme, schemes[name]):
+            return name
+    name = offer.name
+    while name in schemes and kinds_of(offer.scheme):
+        name += "_"
+    return name
 
 
-def _sort_of(scheme: Node) -> list[str]:
-    return [scheme[kind].get("scheme", "").lower() if kind == HTTP else kind for kind in kinds_of(scheme)]
+def _describes(offered: Node, declared: Node) -> bool:
+    """Whether both are of one kind, and agree on where the credential goes as far as `offered` says."""
+    return any(
+        all(
+            str(declared[kind].get(key)).lower() == offered[kind][key].lower()
+            for key in ("scheme", "location", "name")
+            if key in offered[kind]
+        )
+        for kind in kinds_of(offered)
+        if kind in declared
+    )
 
 
 def _split_schemes(card: Node, generation: Generation, notes: Notes) -> None:

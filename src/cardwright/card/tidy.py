@@ -28,7 +28,7 @@ _NOUNS = {
     "AgentExtension": "extension",
     "AgentCardSignature": "signature",
 }
-_MUST_NOT_BE_LOST = frozenset({"supportedInterfaces", "additionalInterfaces", "securitySchemes"})
+_MUST_NOT_BE_LOST = frozenset({"url", "supportedInterfaces", "additionalInterfaces", "securitySchemes"})
 
 
 def tidy(value: dict[str, Any], age: Age, notes: Notes, message: str = "AgentCard", at: Path = ()) -> Node:
@@ -77,7 +77,7 @@ class _Tidier:
                 unreadable[field.name] = (rest, place)
         for name, (rest, place) in unreadable.items():
             self.notes.step(place, f"what could not be read is kept as `{node.set_aside(name, rest, place)}`")
-            if name in _MUST_NOT_BE_LOST:
+            if name in _MUST_NOT_BE_LOST and message == "AgentCard":
                 self.notes.leave_to_author(place, f"part of `{name}` could not be read")
         for name in REQUIRED[self.age.generation].get(message, ()):
             if not node.get(name) and name not in unreadable:

@@ -43,6 +43,9 @@ def locate(target: Target) -> Remote | Path | Content:
 
 def locate_remote(target: str) -> Remote:
     url = target.strip()
+    if "@" in re.split("[/?#]", _SCHEME.sub("", url, count=1))[0]:
+        hint = "Pass credentials apart from the URL, with --bearer-env or --header-env."
+        raise UsageError("usage", "the URL holds a user name or password", hint)
     if not _SCHEME.match(url):
         url = f"[{url}]" if url.count(":") > 1 and parse_address(url) else url
         bare = origin_of(f"any://{url}")
@@ -52,9 +55,6 @@ def locate_remote(target: str) -> Remote:
         hint = "Give a host (agent.acme.dev), an http(s) URL, or a file that exists."
         raise UsageError("usage", f"{quote(target)} is not a host, a URL or a file", hint)
     parts = urlsplit(url)
-    if "@" in parts.netloc:
-        hint = "Pass credentials apart from the URL, with --bearer-env or --header-env."
-        raise UsageError("usage", "the URL holds a user name or password", hint)
     exact = f"{origin}{parts.path}" + (f"?{parts.query}" if parts.query else "")
     base = parts.path.rstrip("/").removesuffix("/.well-known")
     if parts.query or base.lower().endswith(".json") or "/.well-known/" in base:

@@ -24,7 +24,7 @@ def route_faults(remote: Remote, url: str, response: Response) -> Iterator[Fault
 def caller_faults(reading: Reading, rules: AddressRules, needs: Needs) -> Iterator[Fault]:
     for address in addresses(reading.view):
         dialled = address.is_dialled and address.origin and address.origin.scheme in ("http", "https")
-        if dialled and address.origin and (reason := rules.refusal_by_name(address.origin)):
+        if dialled and address.origin and (reason := rules.likely_refusal(address.origin)):
             message = f"a connection to {shown(str(address.origin))} would be refused: {reason}"
             yield Fault(discovered.ADDRESS_REFUSED, address.path, message)
     for extension in reading.view.get("capabilities", {}).get("extensions", ()):

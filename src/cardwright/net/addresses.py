@@ -21,6 +21,8 @@ class AddressRules:
     names: frozenset[tuple[str, int | None]] = frozenset()
     """Hosts, each with the one port allowed or None for any. `.acme.dev` stands for the hosts below it."""
     networks: tuple[IPv4Network | IPv6Network, ...] = ()
+    public: bool = True
+    """Whether public HTTPS is allowed without being listed."""
 
     def allowing(self, entries: Iterable[str]) -> "AddressRules":
         """Add hosts (`mesh.local`, `*.mesh.local`, `10.0.0.7:8080`) and networks (`10.0.0.0/8`)."""
@@ -38,7 +40,7 @@ class AddressRules:
                 hint = "Write a host such as mesh.local or *.mesh.local, or a network such as 10.0.0.0/8."
                 raise UsageError("usage", f"{quote(entry)} is neither a host nor a network", hint)
             names.add((origin.host if host == entry else f".{origin.host}", origin.port))
-        return AddressRules(frozenset(names), tuple(networks))
+        return AddressRules(frozenset(names), tuple(networks), self.public)
 
     def _names(self, origin: Origin) -> bool:
         return any(
@@ -65,14 +67,25 @@ class AddressRules:
                 return f"{address} is a {kind} address"
         elif any(not network.is_loopback for network in self.networks):
             return None
+        if not self.public:
+            return "the policy allows only the hosts that it lists"
         return None if origin.scheme == "https" else "plain HTTP is not allowed"
+
+    def likely_refusal(self, origin: Origin) -> str | None:
+        """Predict `refusal` without resolving the name, which may well lead into an allowed network."""
+        only_loopback = all(network.is_loopback for network in self.networks)
+        return self.refusal_by_name(origin) if only_loopback else self.refusal(origin)
 
     def refusal_by_name(self, origin: Origin) -> str | None:
         """The final word on a destination whose name we will not resolve, such as one behind a proxy."""
         kind = host_kind(origin.host)
         if self._names(origin) or parse_address(origin.host) or kind == "loopback":
             return self.refusal(origin)
-        return "the name is that of a private network" if kind == "private" else AddressRules().refusal(origin)
+        return (
+            "the name is that of a private network"
+            if kind == "private"
+            else AddressRules(public=self.public).refusal(origin)
+        )
 
 
 def typed_allowance(host: str) -> list[str]:

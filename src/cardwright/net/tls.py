@@ -4,8 +4,6 @@ import ssl
 from typing import NoReturn
 
 from cardwright.errors import FetchError, UsageError
-from cardwright.hosts import Origin
-from cardwright.text import shown
 
 _UNTRUSTED = ("is not signed by a trusted authority (untrusted)", "For a private CA, pass --ca-file or ca_file=.")
 _MISNAMED = ("is for another host name (hostname mismatch)", "Use a name that the certificate lists, or reissue it.")
@@ -39,8 +37,7 @@ def _refuse_encrypted_key() -> NoReturn:
     raise UsageError("config", "the client certificate's key is encrypted", "Give a key without a passphrase.")
 
 
-def tls_failure(origin: Origin, error: ssl.SSLError) -> FetchError:
-    where = shown(str(origin))
+def tls_failure(where: str, error: ssl.SSLError) -> FetchError:
     if isinstance(error, ssl.SSLCertVerificationError):
         fault, hint = _CERTIFICATE_FAULTS.get(error.verify_code, (f"is refused: {error.verify_message}", ""))
         return FetchError("tls", f"the certificate of {where} {fault}", hint)

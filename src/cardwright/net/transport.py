@@ -39,11 +39,9 @@ class Transport:
     """A connection pool for one event loop. Callers set the deadline, with `asyncio.timeout`."""
 
     def __init__(self, limits: Limits, *, ca_file: str | None = None, proxy: str | None = None) -> None:
-        if proxy and (origin_of(proxy) or Origin("", "", None)).scheme not in ("http", "https"):
-            raise UsageError("usage", "the proxy is not an http(s) URL", "Write it as http://host:port.")
         self._limits = limits
         self._ca_file = ca_file
-        self._proxy = proxy
+        self._proxy = proxy and _checked_proxy(proxy)
         self._session: aiohttp.ClientSession | None = None
         self._contexts: dict[tuple[str | None, str | None], ssl.SSLContext] = {}
         if ca_file:
@@ -93,6 +91,11 @@ class Transport:
         for credential in own:
             sent |= credential.headers
         tls = self._tls(next((each for each in own if each.certificate), None)) if origin.scheme == "https" else True
+        if any(each.certificate for each in own) and self._proxy and self._proxy.lower().startswith("https"):
+            # aiohttp uses one TLS context for both legs, so the proxy could ask for the certificate.
+            raise UsageError(
+                "usage", "a client certificate cannot be used through an https:// proxy", "Use an http:// one."
+            )
         dial = Dial(origin, rules, through_proxy=bool(self._proxy))
         token = CURRENT_DIAL.set(dial)
         try:
@@ -133,6 +136,18 @@ class Transport:
         return self._contexts[files]
 
 
+def _checked_proxy(proxy: str) -> str:
+    try:
+        url = URL(proxy)
+        f"{url.user}:{url.password}".encode("latin-1")
+        usable = url.scheme in ("http", "https") and url.host and ":" not in (url.user or "")
+    except ValueError:
+        usable = False
+    if not usable:
+        raise UsageError("usage", "the proxy is not an http(s) URL, with at most a Latin-1 user name and password")
+    return proxy
+
+
 def _dialable(url: str) -> tuple[URL, Origin]:
     """Parse a URL as aiohttp will, and refuse it if our own reading of its origin differs."""
     origin = origin_of(url)
@@ -165,7 +180,7 @@ def _failure(dial: Dial, error: Exception) -> CardwrightError:
     cause: BaseException | None = error
     while cause is not None:
         if isinstance(cause, ssl.SSLError) and not isinstance(cause, aiohttp.ClientError):
-            return tls_failure(dial.origin, cause)
+            return tls_failure(f"{where} or the proxy" if dial.through_proxy else where, cause)
         cause = cause.__cause__
     if isinstance(error, aiohttp.ClientHttpProxyError):
         return FetchError("connection", f"the proxy answered {error.status} for {where}", "Check the proxy's rules.")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from cardwright.card.model import AgentCard, AgentInterface, AgentSkill, SecurityScheme
 from cardwright.card.selection import PassedOver
 from cardwright.findings import Finding
+from cardwright.redaction import redact_word
 from cardwright.report.diagnostics import headline, tally
 from cardwright.report.style import paint
 from cardwright.text import listed, shown
@@ -37,7 +38,7 @@ def requirements_in_words(card: AgentCard, skill: AgentSkill | None = None) -> l
     for way in card.requirements(skill):
         parts = [
             scheme_in_words(name, card.security_schemes.get(name))
-            + (f" with scope {listed(shown(scope, 40) for scope in scopes)}" if scopes else "")
+            + (f" with scope {listed(shown(redact_word(scope), 40) for scope in scopes)}" if scopes else "")
             for name, scopes in way.items()
         ]
         ways.append(listed(parts) or "none required")

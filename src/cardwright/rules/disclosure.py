@@ -12,7 +12,7 @@ from typing import Any
 from cardwright.document.pointer import Path, walk
 from cardwright.findings import Rule
 from cardwright.hosts import INTERNAL_SUFFIXES, host_kind
-from cardwright.redaction import find_secrets, is_secret_field
+from cardwright.redaction import find_secrets, is_secret_field, looks_like_a_token
 from cardwright.rules.addresses import addresses
 from cardwright.rules.base import Hit, Subject, check
 from cardwright.text import listed, quote
@@ -55,6 +55,12 @@ _FLAG_EMOJI = re.compile(r"\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f")
 _ZERO_WIDTH = re.compile(r"[\xad\u200b-\u200f\u2060\ufeff]")
 
 
+def _in_security(path: Path, text: str) -> bool:
+    # The 0.1 `credentials` is JSON inside a string.
+    words = re.findall(r'"(?:key|value)"\s*:\s*"([^"]*)"', text) if text.startswith("{") else [text]
+    return str(path[0]).lower().startswith(("security", "auth")) and any(map(looks_like_a_token, words))
+
+
 def credentials_in(value: Any) -> Iterator[tuple[Path, str]]:
     """Yield the place and kind of each credential in a JSON value."""
     for path, item in walk(value):
@@ -65,6 +71,8 @@ def credentials_in(value: Any) -> Iterator[tuple[Path, str]]:
                 yield path, secret.kind
             elif is_secret_field(name, item) and "scopes" not in path[-2:-1]:
                 yield path, "a secret, going by the field's name"
+            elif name.lower() in ("key", "value", "credentials") and _in_security(path, item):
+                yield path, "the credential itself, where only its description belongs"
         elif isinstance(item, dict):
             if "kty" in item:
                 yield from (

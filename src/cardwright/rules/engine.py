@@ -18,6 +18,7 @@ from cardwright.redaction import redact
 from cardwright.rules.base import Subject
 from cardwright.rules.documents import NOT_SERVABLE
 from cardwright.rules.registry import CHECKS, rule_named
+from cardwright.text import counted, listed, shown
 
 Profile = Literal["dev", "public"]
 PROFILES: tuple[Profile, ...] = ("dev", "public")
@@ -71,6 +72,16 @@ def refusal(error: CardError) -> LintReport:
     )
 
 
+def refuse_lint_errors(findings: Iterable[Finding], hint: str) -> None:
+    """Raise `invalid-card`, naming the errors among the findings, if there are any."""
+    if errors := [finding for finding in findings if finding.severity == "error"]:
+        named = listed((f"{shown(each.pointer) or '/'}: {each.message} [{each.rule}]" for each in errors), most=5)
+        findings_json = [each.to_dict() for each in errors]
+        raise CardError(
+            "invalid-card", f"the card has {counted(len(errors), 'lint error')}: {named}", hint, findings=findings_json
+        )
+
+
 def lint_reading(
     reading: Reading, profile: Profile = "dev", choice: RuleChoice = ALL_RULES, limits: Limits = DEFAULT_LIMITS
 ) -> LintReport:
@@ -98,12 +109,12 @@ def place_faults(
     reading: Reading, faults: Iterable[Fault], profile: Profile = "dev", limits: Limits = DEFAULT_LIMITS
 ) -> list[Finding]:
     """Turn faults into findings, with their severity under the profile and their line and column."""
-    listed = _capped(faults, limits.findings_per_rule)
-    text = reading.document.text if listed else None
-    spans = find_spans(text, (fault.path for fault in listed)) if text else {}
+    kept = _capped(faults, limits.findings_per_rule)
+    text = reading.document.text if kept else None
+    spans = find_spans(text, (fault.path for fault in kept)) if text else {}
     lines = Lines(text or "")
     findings = []
-    for rule, path, message, severity, hint in listed:
+    for rule, path, message, severity, hint in kept:
         severity = severity or (rule.public_severity if profile == "public" else None) or rule.severity
         span = spans.get(path)
         place = lines.position(span.key if rule.id in _ABOUT_THE_NAME else span.start) if span else (None, None)
@@ -113,19 +124,19 @@ def place_faults(
 
 def _capped(faults: Iterable[Fault], most: int) -> list[Fault]:
     """Drop repeats, and count what is past the limit. Severities are counted apart, so no error hides."""
-    listed: dict[tuple[Any, ...], Fault] = {}
+    kept: dict[tuple[Any, ...], Fault] = {}
     counts: Counter[tuple[str, str | None]] = Counter()
     first_unlisted: dict[tuple[str, str | None], Fault] = {}
     for fault in faults:
         group, identity = (fault.rule.id, fault.severity), (fault.rule.id, fault.path, fault.message)
-        if identity not in listed:
+        if identity not in kept:
             counts[group] += 1
             if counts[group] <= most:
-                listed[identity] = fault
+                kept[identity] = fault
             else:
                 first_unlisted.setdefault(group, fault)
     rest = [
         fault._replace(message=f"{counts[group] - most:,} more findings of this rule, from here on, are not listed")
         for group, fault in first_unlisted.items()
     ]
-    return [*listed.values(), *rest]
+    return [*kept.values(), *rest]

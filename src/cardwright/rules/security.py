@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from cardwright.card.faults import MALFORMED_SCHEME
-from cardwright.card.gaps import scheme_gaps, undeclared_schemes
+from cardwright.card.gaps import misplaced_authentication, scheme_gaps, undeclared_schemes
 from cardwright.card.nodes import placed
 from cardwright.card.requirements import UNREADABLE, required_schemes
 from cardwright.card.schema import fold
 from cardwright.card.schemes import API_KEY, flows_of
 from cardwright.document.pointer import Path
 from cardwright.findings import Rule, Severity
+from cardwright.redaction import redact_word
 from cardwright.rules.base import Hit, Subject, check
 from cardwright.text import did_you_mean, quote
 
@@ -81,7 +82,7 @@ def undeclared_scope(subject: Subject) -> Iterator[Hit]:
                 if scope not in known:
                     meant = did_you_mean(scope, known) if len(known) < 100 and len(scope) < 100 else None
                     suggestion = f"; did you mean {quote(meant)}?" if meant else ""
-                    yield Hit(at, f"the scheme does not list the scope {quote(scope)}{suggestion}")
+                    yield Hit(at, f"the scheme does not list the scope {quote(redact_word(scope))}{suggestion}")
 
 
 @check(
@@ -100,6 +101,20 @@ def unused_scheme(subject: Subject) -> Iterator[Hit]:
         if name not in used:
             effect = "" if used else ", so clients take the agent for open"
             yield Hit(scheme.at, f"nothing requires scheme {quote(name)}{effect}", "info" if used else None)
+
+
+@check(
+    Rule(
+        id="misplaced-authentication",
+        severity="warning",
+        summary="An unknown field seems to ask for authentication, where no client looks for it.",
+        hint="State it in securitySchemes and securityRequirements.",
+        spec="7.3",
+        example='"auth": {"type": "bearer"}',
+    )
+)
+def misplaced(subject: Subject) -> Iterator[Hit]:
+    return (Hit(gap.path, gap.message) for gap in misplaced_authentication(subject.reading.notes))
 
 
 @check(

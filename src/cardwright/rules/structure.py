@@ -22,7 +22,6 @@ _SYNONYMS = {
         "icon": "iconUrl",
         "docsurl": "documentationUrl",
         "documentation": "documentationUrl",
-        "auth": "securitySchemes",
     },
     "AgentInterface": {"binding": "protocolBinding", "protocol": "protocolBinding", "version": "protocolVersion"},
     "AgentCapabilities": {"stream": "streaming", "extendedcard": "extendedAgentCard"},
