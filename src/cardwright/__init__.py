@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cardwright.api import discover, lint, load, migrate
+    from cardwright.api import discover, lint, load, migrate, sign, verify
     from cardwright.card.loaded import LoadedCard
     from cardwright.card.migration import Migration
     from cardwright.card.model import (
@@ -28,6 +28,12 @@ if TYPE_CHECKING:
     from cardwright.limits import Limits
     from cardwright.net.credentials import Credential
     from cardwright.rules.engine import LintReport
+    from cardwright.signing.keys import KeySet
+    from cardwright.signing.signers import PrivateKey, Signer
+    from cardwright.signing.verified import SignatureError, VerifiedCard
+    from cardwright.storage.keyring import Keyring
+    from cardwright.storage.policy_file import Policy
+    from cardwright.trust.decision import Trust
 
 __all__ = [
     "AgentCapabilities",
@@ -43,23 +49,33 @@ __all__ = [
     "Discovery",
     "FetchError",
     "Finding",
+    "KeySet",
+    "Keyring",
     "Limits",
     "LintReport",
     "LoadedCard",
     "Migration",
     "Needs",
+    "Policy",
+    "PrivateKey",
     "Resolver",
     "SecurityRequirement",
     "SecurityScheme",
+    "SignatureError",
+    "Signer",
+    "Trust",
     "UsageError",
+    "VerifiedCard",
     "discover",
     "lint",
     "load",
     "migrate",
+    "sign",
+    "verify",
 ]
 
 _HOMES = {
-    "api": ("discover", "lint", "load", "migrate"),
+    "api": ("discover", "lint", "load", "migrate", "sign", "verify"),
     "card.loaded": ("LoadedCard",),
     "card.migration": ("Migration",),
     "card.model": (
@@ -80,6 +96,12 @@ _HOMES = {
     "limits": ("Limits",),
     "net.credentials": ("Credential",),
     "rules.engine": ("LintReport",),
+    "signing.keys": ("KeySet",),
+    "signing.signers": ("PrivateKey", "Signer"),
+    "signing.verified": ("SignatureError", "VerifiedCard"),
+    "storage.keyring": ("Keyring",),
+    "storage.policy_file": ("Policy",),
+    "trust.decision": ("Trust",),
 }
 
 if not TYPE_CHECKING:

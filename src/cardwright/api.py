@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any
 
 from cardwright.card.reader import read
 from cardwright.document.parse import Data
 from cardwright.errors import CardError, UsageError
 from cardwright.limits import DEFAULT_LIMITS, Limits
-from cardwright.rules.engine import LintReport, Profile, RuleChoice, lint_reading, refusal
+from cardwright.rules.engine import LintReport, Profile, RuleChoice, lint_reading, refusal, refuse_lint_errors
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
     from cardwright.discovery.locate import Target
     from cardwright.discovery.result import Discovery
     from cardwright.net.credentials import Credential
+    from cardwright.signing.keys import KeySet
+    from cardwright.signing.signers import Signer
+    from cardwright.signing.verified import VerifiedCard
+    from cardwright.storage.keyring import Keyring
 
 
 def load(data: Data, *, limits: Limits = DEFAULT_LIMITS) -> LoadedCard:
@@ -59,6 +64,60 @@ def migrate(
     if to not in migration.LAYOUTS:
         raise UsageError("usage", f"cannot migrate to {to!r}", 'Use "1.0", "0.3" or "both".')
     return migration.migrate(read(data, limits), to, drop_unknown=drop_unknown)
+
+
+def sign(
+    data: Data,
+    keys: Keyring | Signer | Sequence[Signer],
+    *,
+    expires: timedelta | datetime | None = None,
+    jku: str | None = None,
+    force: bool = False,
+    now: datetime | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> dict[str, Any]:
+    """Return the card, its content unchanged, with signatures that the official SDKs verify too.
+
+    A card with lint errors is refused unless `force`. Earlier signatures by the same keys are replaced.
+    """
+    from cardwright.signing.creation import sign_reading
+    from cardwright.storage.keyring import Keyring
+
+    reading, now = read(data, limits), _instant(now)
+    if not force:
+        # Comments and trailing commas do not reach the result.
+        findings = lint_reading(reading, "dev", RuleChoice(ignore=frozenset({"not-servable"})), limits).findings
+        refuse_lint_errors(findings, "Correct the card, or sign it as it is with --force.")
+    signers = keys.signers(now=now) if isinstance(keys, Keyring) else keys if isinstance(keys, Sequence) else [keys]
+    return sign_reading(
+        reading,
+        signers,
+        now=now,
+        expires=now + expires if isinstance(expires, timedelta) else expires and _instant(expires),
+        jku=jku,
+        superseded=[record.kid for record in keys.records()] if isinstance(keys, Keyring) else (),
+        limits=limits,
+    )
+
+
+def verify(data: Data, keys: KeySet, *, now: datetime | None = None, limits: Limits = DEFAULT_LIMITS) -> VerifiedCard:
+    """Return the card as far as one of `keys` signed it, or raise `SignatureError` with each signature's reason.
+
+    Data that is not a usable card raises `CardError`, of which `SignatureError` is a subclass.
+    """
+    from cardwright.signing.verification import verify_reading
+    from cardwright.signing.verified import SignatureError, VerifiedCard
+
+    reading = read(data, limits)
+    reading.require_usable()
+    verification = verify_reading(reading, keys, _instant(now), limits)
+    if verification.covered is None:
+        raise SignatureError.of(verification)
+    return VerifiedCard(verification.covered, verification, lambda: lint_reading(reading, limits=limits).findings)
+
+
+def _instant(given: datetime | None) -> datetime:
+    return given.astimezone(UTC) if given else datetime.now(UTC)
 
 
 def discover(

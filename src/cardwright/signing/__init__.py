@@ -1,0 +1,1 @@
+"""Payload forms, JWS and keys: who signed which part of a card."""

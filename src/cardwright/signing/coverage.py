@@ -1,0 +1,119 @@
+"""The view of a signed card: what its signatures cover, and whatever else only tightens authentication."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from cardwright.card.nodes import Node
+from cardwright.card.reader import Reading, read_document
+from cardwright.card.requirements import requirement, scopes_by_scheme
+from cardwright.card.schema import fold
+from cardwright.card.schemes import MTLS
+from cardwright.document.pointer import Path, to_pointer, walk
+from cardwright.limits import Limits
+from cardwright.redaction import redact
+
+_LONG_NUMBER = re.compile(rb"[0-9]{16}")
+_REQUIREMENT_FIELDS = ("security", "securityrequirements")
+# Requirements are compared in pairs. Past this many pairs, only the covered ones are kept.
+_MOST_PAIRS = 1024
+
+
+def omitted_by_all(omissions: Sequence[Iterable[Path]]) -> list[Path]:
+    """Return the parts that every signature leaves out. A path stands for everything below it too."""
+    sets = [set(paths) for paths in omissions]
+    candidates = dict.fromkeys(path for paths in omissions for path in paths)
+    return [
+        path
+        for path in candidates
+        if all(any(path[:length] in paths for length in range(1, len(path) + 1)) for paths in sets)
+    ]
+
+
+def inexact_numbers(card: dict[str, Any], raw: bytes) -> list[Path]:
+    """Return the integers that RFC 8785 rounds, so that a neighbour would have the same signature."""
+    if not _LONG_NUMBER.search(raw):
+        return []
+    return [path for path, value in walk(card) if type(value) is int and float(value) != value]
+
+
+def uncovered_pointers(omitted: Iterable[Path]) -> list[str]:
+    """Spell paths as pointers. A list of requirements means something only as a whole, so it is named whole."""
+    pointers = []
+    for path in omitted:
+        depth = 3 if path[0] == "skills" else 1
+        in_requirements = len(path) > depth and fold(str(path[depth - 1])) in _REQUIREMENT_FIELDS
+        pointers.append(redact(to_pointer(path[:depth] if in_requirements else path)))
+    return list(dict.fromkeys(pointers))
+
+
+def covered_reading(received: Reading, omitted: Sequence[Path], limits: Limits) -> Reading:
+    """Return `received` with a view made from the covered parts alone, then tightened."""
+    if not omitted:
+        return received
+    stripped = _without(
+        received.document.value, set(omitted), {path[:n] for path in omitted for n in range(len(path))}, ()
+    )
+    covered = read_document(replace(received.document, value=stripped, text=None), limits)
+    _tighten(covered.view, received.view)
+    return replace(covered, document=received.document)
+
+
+def _without(value: Any, omitted: set[Path], parents: set[Path], at: Path) -> Any:
+    if at not in parents:
+        return value
+    members = value.items() if isinstance(value, dict) else enumerate(value)
+    kept = {key: _without(item, omitted, parents, (*at, key)) for key, item in members if (*at, key) not in omitted}
+    return kept if isinstance(value, dict) else list(kept.values())
+
+
+def _tighten(view: Node, full: Node) -> None:
+    """Put back what the SDK forms prune, where leaving it out would make a protected agent look more open."""
+    for name, scheme in full.get("securitySchemes", {}).items():
+        if MTLS in scheme and not view.get("securitySchemes", {}).get(name):
+            schemes = view.setdefault("securitySchemes", Node(("securitySchemes",)))
+            schemes[name] = Node.of(scheme.at, {MTLS: Node(scheme.at)})
+    floor = _ways(view)
+    _restore(view, _ways(full), [])
+    stated: dict[str, list[Node]] = {}
+    for skill in reversed(full.get("skills", ())):
+        stated.setdefault(skill.get("id"), []).append(skill)
+    for skill in view.get("skills", ()):
+        if namesakes := stated.get(skill.get("id")):
+            _restore(skill, _ways(namesakes.pop()), floor)
+
+
+_Way = dict[str, list[str]]
+
+
+def _ways(holder: Node) -> list[_Way]:
+    return [scopes_by_scheme(each) for each in holder.get("securityRequirements", ())]
+
+
+def _restore(holder: Node, stated: list[_Way], inherited: list[_Way]) -> None:
+    """`inherited` are the covered requirements that apply to a skill which has none of its own."""
+    covered = _ways(holder)
+    if stated == covered or len(stated) * len(covered or inherited) > _MOST_PAIRS:
+        return
+    if covered:
+        # A further alternative would be another way in; a further scheme in a covered one is not.
+        ways = [way for way in stated if any(_implies(way, each) for each in covered)]
+        ways += [each for each in covered if not any(_implies(way, each) for way in ways)]
+    else:
+        # A skill's requirements replace the card's, so unsigned ones count only on top of them.
+        ways = []
+        for way in filter(None, stated):
+            enough = not inherited or any(_implies(way, each) for each in inherited)
+            ways += [way] if enough else [_both(each, way) for each in inherited]
+    if ways:
+        at = holder.where("securityRequirements")
+        holder["securityRequirements"] = [requirement(at, way) for way in ways]
+
+
+def _implies(way: _Way, other: _Way) -> bool:
+    return all(name in way and set(scopes) <= set(way[name]) for name, scopes in other.items())
+
+
+def _both(one: _Way, other: _Way) -> _Way:
+    return {name: list(dict.fromkeys([*one.get(name, ()), *other.get(name, ())])) for name in one | other}

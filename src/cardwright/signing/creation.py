@@ -1,0 +1,105 @@
+"""Signs a card so that every kind of verifier accepts it."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any
+
+from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
+
+from cardwright.card.reader import Reading
+from cardwright.document.canonical import canonical
+from cardwright.document.pointer import to_pointer
+from cardwright.errors import CardError, UsageError
+from cardwright.hosts import host_kind, origin_of
+from cardwright.limits import Limits
+from cardwright.signing.coverage import inexact_numbers
+from cardwright.signing.forms import Forms, Payload, has_endpoint
+from cardwright.signing.header import DIGESTS, encode, read_header
+from cardwright.signing.keys import ALGORITHMS
+from cardwright.signing.signers import Signer
+from cardwright.signing.verification import lacks_schemes, signatures_of
+from cardwright.text import quote, shown
+from cardwright.times import earliest, parse_instant
+
+_ECDSA_HALF_BYTES = {"ES256": 32, "ES384": 48, "ES512": 66}
+
+
+def sign_reading(
+    reading: Reading,
+    signers: Sequence[Signer],
+    *,
+    now: datetime,
+    expires: datetime | None,
+    jku: str | None,
+    superseded: Collection[str],
+    limits: Limits,
+) -> dict[str, Any]:
+    """Return the card as it was, with new signatures. Those by the signers and by `superseded` key ids go."""
+    reading.require_usable()
+    forms = Forms(reading.document.value)
+    if inexact := inexact_numbers(forms.card, reading.document.raw):
+        message = f"the integer at {shown(to_pointer(inexact[0]))} is too large for a signature to cover exactly"
+        raise CardError("invalid-card", message, "Write it as a string.")
+    if not signers:
+        raise UsageError("usage", "there is no key to sign with")
+    # The SDK forms drop `not_after`, so the header repeats it.
+    expires = earliest(expires, parse_instant(forms.card.get("not_after")))
+    if expires and expires <= now:
+        raise UsageError(
+            "usage", "the signature would be expired already", "Check --expires and the card's `not_after`."
+        )
+    common: dict[str, Any] = {"typ": "JOSE", "iat": int(now.timestamp())}
+    common |= {"exp": int(expires.timestamp())} if expires else {}
+    common |= {"jku": _checked_jku(jku)} if jku else {}
+
+    payloads = _payloads(reading, forms)
+    replaced = {*superseded, *(signer.kid for signer in signers)}
+    signatures = [entry for entry in signatures_of(reading) if read_header(entry).kid not in replaced]
+    if len(signatures) + len(signers) * len(payloads) > limits.signatures:
+        hint = "Remove the signatures of old keys, or sign with fewer keys."
+        raise CardError("limit", f"the card would have more than {limits.signatures} signatures", hint)
+    for signer in signers:
+        if signer.alg not in ALGORITHMS or not signer.kid:
+            raise UsageError("usage", f"a signer needs a `kid`, and an accepted algorithm, not {quote(signer.alg)}")
+        for payload, digests in payloads:
+            protected = encode(canonical({"alg": signer.alg, "kid": signer.kid, **common, DIGESTS: digests}))
+            signature = _jws_form(signer.sign(b"%b.%b" % (protected, encode(payload.encoded))), signer.alg)
+            signatures.append({"protected": protected.decode(), "signature": encode(signature).decode()})
+    return {**reading.document.value, "signatures": signatures}
+
+
+def _payloads(reading: Reading, forms: Forms) -> list[tuple[Payload, dict[str, str]]]:
+    """Return each payload to sign, with the digests that make up for what it leaves out."""
+    weaker = {
+        generation: payload
+        for generation, payload in (("1.0", forms.sdk), ("0.3", forms.sdk_0_3))
+        if has_endpoint(payload) and not lacks_schemes(payload, reading)
+    }
+    # Each also holds the digests before it: a card for both generations cannot be cut down to its 0.3 half.
+    digests: dict[str, str] = {}
+    chosen: dict[bytes, tuple[Payload, dict[str, str]]] = {}
+    first = next(iter(weaker), "1.0")
+    for generation, payload in [(first, forms.spec), *weaker.items()]:
+        digests = digests | {generation: forms.known_digest(generation)}
+        chosen.setdefault(payload.encoded, (payload, digests))
+    return list(chosen.values())
+
+
+def _checked_jku(jku: str) -> str:
+    origin = origin_of(jku)
+    if origin is None or not (
+        origin.scheme == "https" or (origin.scheme == "http" and host_kind(origin.host) == "loopback")
+    ):
+        raise UsageError("usage", f"the jku {quote(jku)} is not an https URL")
+    return jku
+
+
+def _jws_form(signature: bytes, alg: str) -> bytes:
+    """Key services return ECDSA signatures in DER, where JWS wants the two numbers side by side."""
+    half = _ECDSA_HALF_BYTES.get(alg)
+    if half is None or len(signature) == 2 * half:
+        return signature
+    try:
+        return b"".join(number.to_bytes(half) for number in decode_dss_signature(signature))
+    except (ValueError, OverflowError):
+        raise UsageError("usage", f"the signer did not return an {alg} signature") from None

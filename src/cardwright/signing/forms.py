@@ -1,0 +1,214 @@
+"""The five payloads that signers make of one card, and what each leaves out.
+
+Every form is worked out from the JSON as received, before any upgrade. The SDK forms follow
+`_canonicalize_agent_card` in a2a-sdk 1.4 and 1.1, `canonicalize_agent_card` in a2a-sdk 0.3, and
+`canonicalizeAgentCard` in @a2a-js/sdk 1.3.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+from cardwright.card.schema import MESSAGES, READABLE, SCHEME_TYPES, Field
+from cardwright.document.canonical import as_doubles, byte_digest, canonical, without_signatures
+from cardwright.document.pointer import Path
+
+Form = Literal["as-served", "spec", "sdk", "sdk-ascii", "sdk-0.3"]
+_Tables = Mapping[str, Mapping[str, Field]]
+
+_NEW_IN_1_0 = {
+    "supportedInterfaces",
+    "securityRequirements",
+    "extendedAgentCard",
+    "deviceCode",
+    "pkceRequired",
+    "location",
+}
+_OLD_FIELDS = {
+    "AgentCard": (
+        "url",
+        "preferredTransport",
+        "additionalInterfaces",
+        "protocolVersion",
+        "security",
+        "supportsAuthenticatedExtendedCard",
+    ),
+    "AgentCapabilities": ("stateTransitionHistory",),
+    "AgentSkill": ("security",),
+    "APIKeySecurityScheme": ("in",),
+    "AdditionalInterface": ("url", "transport"),
+}
+
+
+def _field_in_0_3(field: Field) -> Field:
+    # There a stated `false` is never a default, and a requirement is a plain object.
+    return replace(field, optional=field.type == "bool", type="Struct" if field.name == "security" else field.type)
+
+
+_MESSAGES_0_3: _Tables = {
+    message: {
+        name: _field_in_0_3(fields[name])
+        for name in (*MESSAGES.get(message, ()), *_OLD_FIELDS.get(message, ()))
+        if name not in _NEW_IN_1_0
+    }
+    for message, fields in READABLE.items()
+}
+_DEFAULTS_0_3 = {"protocolVersion": "0.3.0", "preferredTransport": "JSONRPC"}
+_SCHEMES_0_3 = {old: MESSAGES["SecurityScheme"][wrapper].type for wrapper, old in SCHEME_TYPES.items()}
+_TELLING_FIELDS_0_3 = {"in": "apiKey", "scheme": "http", "flows": "oauth2", "openIdConnectUrl": "openIdConnect"}
+# The SDKs' parsers take protobuf's own spelling too.
+_FROM_SNAKE_CASE = {
+    re.sub("[A-Z]", lambda m: "_" + m[0].lower(), name): name for each in READABLE.values() for name in each
+}
+_NOTHING: Any = object()
+
+
+@dataclass(frozen=True)
+class Payload:
+    form: Form
+    value: dict[str, Any]
+    encoded: bytes
+    omitted: tuple[Path, ...] = ()
+    """What the card states and the payload lacks, default values aside."""
+
+
+class _Projection:
+    """One walk over a card by the tables. `spec` keeps unknown and required fields; `prune` drops empty values."""
+
+    def __init__(self, card: dict[str, Any], tables: _Tables, *, spec: bool = False, prune: bool = False) -> None:
+        self._tables, self._spec, self._prune = tables, spec, prune
+        self.omitted: list[Path] = []
+        self.value = self._message(card, "AgentCard", ())
+
+    def _message(self, value: dict[str, Any], message: str, at: Path) -> dict[str, Any]:
+        old = self._tables is _MESSAGES_0_3
+        defaults = _DEFAULTS_0_3 if old else {}
+        if old and message == "SecurityScheme":
+            kind = value.get("type") or next(
+                (_TELLING_FIELDS_0_3[key] for key in value if key in _TELLING_FIELDS_0_3), ""
+            )
+            message, defaults = _SCHEMES_0_3.get(str(kind), ""), {"type": kind}
+        fields = self._tables.get(message, {})
+        result = {}
+        for key, item in value.items():
+            name = key if key in fields or self._spec else _FROM_SNAKE_CASE.get(key, key)
+            field = fields.get(name) if name == key or name not in value else None
+            if message and name in defaults and item == defaults[name] and (field or name == "type"):
+                continue
+            if field is None:
+                if self._spec:
+                    result[key] = item
+                else:
+                    self.omitted.append((*at, key))
+            elif item is None:
+                continue
+            elif _is_default(item, field):
+                if (field.optional and not (self._prune and item == "")) or (field.required and self._spec):
+                    result[name] = item
+            elif (kept := self._member(item, field, field.shape, (*at, key))) is not _NOTHING:
+                result[name] = kept
+        return result
+
+    def _member(self, item: Any, field: Field | None, shape: str, at: Path) -> Any:
+        """Project one value. Without a field, or of the wrong type for it, it is free-form JSON."""
+        mark = len(self.omitted)
+        result: Any
+        if isinstance(item, dict) and field and shape == "one" and field.type in self._tables:
+            result = self._message(item, field.type, at)
+            if field.required and not result and self._prune:
+                return _NOTHING
+        elif isinstance(item, dict):
+            inner = field if shape == "map" else None
+            members = ((key, self._member(each, inner, "one", (*at, key))) for key, each in item.items())
+            result = {key: each for key, each in members if each is not _NOTHING}
+        elif isinstance(item, list):
+            inner = field if shape == "list" else None
+            items = (self._member(each, inner, "one", (*at, index)) for index, each in enumerate(item))
+            result = [each for each in items if each is not _NOTHING]
+        else:
+            result = item
+        if self._prune and (result is None or (not result and isinstance(result, str | list | dict))):
+            self.omitted[mark:] = [at]
+            return _NOTHING
+        return result
+
+
+def _is_default(item: Any, field: Field) -> bool:
+    if field.shape != "one":
+        return bool(item == ([] if field.shape == "list" else {}))
+    return item is False if field.type == "bool" else field.type == "string" and item == ""
+
+
+def _python_dumps(value: Any) -> bytes:
+    return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
+
+
+class Forms:
+    """The payloads of one card, each made when first asked for."""
+
+    def __init__(self, received: Mapping[str, Any]) -> None:
+        self.card = without_signatures(received)
+        self._known: dict[str, _Projection] = {}
+
+    @cached_property
+    def as_served(self) -> Payload:
+        return Payload("as-served", self.card, canonical(self.card))
+
+    @cached_property
+    def spec(self) -> Payload:
+        value = _Projection(self.card, MESSAGES, spec=True).value
+        return Payload("spec", value, canonical(value))
+
+    @cached_property
+    def sdk(self) -> Payload:
+        projection = _Projection(self.card, MESSAGES, prune=True)
+        return Payload("sdk", projection.value, canonical(projection.value), tuple(projection.omitted))
+
+    @cached_property
+    def sdk_ascii(self) -> Payload:
+        return replace(self.sdk, form="sdk-ascii", encoded=_python_dumps(as_doubles(self.sdk.value)))
+
+    @cached_property
+    def sdk_0_3(self) -> Payload:
+        projection = _Projection(self.card, _MESSAGES_0_3, prune=True)
+        return Payload("sdk-0.3", projection.value, _python_dumps(projection.value), tuple(projection.omitted))
+
+    def distinct(self) -> Iterator[Payload]:
+        """Yield the forms from the most covering to the least, without any whose bytes came before."""
+        seen = set()
+        for name in ("as_served", "spec", "sdk", "sdk_ascii", *(("sdk_0_3",) if "url" in self.card else ())):
+            payload: Payload = getattr(self, name)
+            if payload.encoded not in seen:
+                seen.add(payload.encoded)
+                yield payload
+
+    def is_sdk_output(self, payload: Payload) -> bool:
+        """Whether an SDK could have made this payload, under whichever form it matched."""
+        return payload.value == self.sdk.value or ("url" in self.card and payload.value == self.sdk_0_3.value)
+
+    def without_schemes(self) -> Payload:
+        """What the JavaScript SDK signs when it is given a card object in place of JSON."""
+        value = {key: item for key, item in self.sdk.value.items() if key != "securitySchemes"}
+        return Payload("sdk", value, canonical(value))
+
+    def _known_fields(self, generation: str) -> _Projection:
+        if generation not in self._known:
+            self._known[generation] = _Projection(self.card, MESSAGES if generation == "1.0" else _MESSAGES_0_3)
+        return self._known[generation]
+
+    def known_digest(self, generation: str) -> str:
+        """Digest the generation's fields without default values, unpruned. An SDK that serves a card keeps it."""
+        return byte_digest(canonical(self._known_fields(generation).value))
+
+    def unknown_to(self, generation: str) -> tuple[Path, ...]:
+        return tuple(self._known_fields(generation).omitted)
+
+
+def has_endpoint(payload: Payload) -> bool:
+    """Whether an SDK form names an endpoint. The other two forms hold whatever the card does."""
+    interfaces = payload.value.get("supportedInterfaces")
+    holders = [payload.value, *(interfaces if isinstance(interfaces, list) else ())]
+    return payload.form in ("as-served", "spec") or any(isinstance(each, dict) and each.get("url") for each in holders)

@@ -1,0 +1,84 @@
+"""The protected header of a signature. The unprotected one proves nothing, and is never read."""
+
+import base64
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import jiter
+
+from cardwright.signing.keys import ALGORITHMS
+from cardwright.text import quote
+from cardwright.times import earliest, parse_instant
+
+DIGESTS = "cardwright"
+"""Our member: for "1.0" or "0.3", a digest of that generation's fields, which an SDK form covers in part."""
+_TIMES = ("exp", "nbf", "iat", "not_after")
+_BASE64URL = re.compile(r"[A-Za-z0-9_-]*")
+
+
+def encode(data: bytes) -> bytes:
+    return base64.urlsafe_b64encode(data).rstrip(b"=")
+
+
+def decode(text: object) -> bytes | None:
+    """Decode unpadded base64url. The standard decoder would skip characters that do not belong."""
+    if not isinstance(text, str) or len(text) % 4 == 1 or not _BASE64URL.fullmatch(text):
+        return None
+    return base64.urlsafe_b64decode(text + "==")
+
+
+@dataclass(frozen=True)
+class Header:
+    kid: str | None = None
+    alg: str = ""
+    jku: str | None = None
+    not_before: datetime | None = None
+    expires: datetime | None = None
+    digests: Mapping[str, str] = field(default_factory=dict)
+    fault: str = ""
+    """Why no signature with this header counts."""
+
+
+def read_header(signature: object) -> Header:
+    raw = decode(signature.get("protected")) if isinstance(signature, dict) else None
+    try:
+        members = jiter.from_json(raw or b"", allow_inf_nan=False, catch_duplicate_keys=True)
+    except ValueError:
+        members = None
+    if not isinstance(members, dict):
+        return Header(fault="the protected header is not a base64url JSON object with distinct keys")
+    kid, alg, jku = (value if isinstance(value := members.get(name), str) else None for name in ("kid", "alg", "jku"))
+    times = {name: _time(name, members[name]) for name in _TIMES if name in members}
+    digests = members.get(DIGESTS, {})
+    if fault := _fault(members, kid, alg, times, digests):
+        return Header(kid or None, alg or "", jku, fault=fault)
+    not_before = max(filter(None, (times.get("nbf"), times.get("iat"))), default=None)
+    return Header(kid, alg or "", jku, not_before, earliest(times.get("exp"), times.get("not_after")), digests)
+
+
+def _time(name: str, value: object) -> datetime | None:
+    return parse_instant(value) if name == "not_after" or not isinstance(value, str) else None
+
+
+def _fault(
+    members: dict[str, Any], kid: str | None, alg: str | None, times: dict[str, datetime | None], digests: object
+) -> str:
+    if not kid:
+        return "the protected header has no `kid`"
+    if alg not in ALGORITHMS:
+        return f"the algorithm {quote(alg or '')} is not accepted; `none` and HMAC never are"
+    critical = members.get("crit")
+    if "crit" in members and not (
+        isinstance(critical, list) and critical and all(name in tuple(times) for name in critical)
+    ):
+        return "the header's `crit` is malformed, or lists something unknown"
+    if members.get("b64", True) is not True:
+        return "unencoded payloads (`b64`) are not accepted"
+    if None in times.values():
+        return "a time in the header cannot be read"
+    if not (isinstance(digests, dict) and all(isinstance(digest, str) for digest in digests.values())):
+        return f"the header's `{DIGESTS}` is malformed"
+    return ""

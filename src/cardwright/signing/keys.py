@@ -1,0 +1,128 @@
+"""Public keys, as a verifier holds them."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from joserfc.errors import JoseError
+from joserfc.jwk import ECKey, OKPKey, RSAKey
+from joserfc.jws import JWSRegistry
+
+from cardwright.errors import UsageError
+from cardwright.times import earliest, parse_instant
+
+JoseKey = ECKey | OKPKey | RSAKey
+
+KEY_TYPES: dict[str, type[JoseKey]] = {"EC": ECKey, "OKP": OKPKey, "RSA": RSAKey}
+CURVE_ALGORITHMS = {
+    "P-256": ("ES256",),
+    "P-384": ("ES384",),
+    "P-521": ("ES512",),
+    "Ed25519": ("EdDSA", "Ed25519"),
+    "Ed448": ("EdDSA", "Ed448"),
+}
+RSA_ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512")
+ALGORITHMS = tuple(dict.fromkeys((*(name for names in CURVE_ALGORITHMS.values() for name in names), *RSA_ALGORITHMS)))
+_RSA_BITS = range(2048, 16385)
+_PUBLIC_MEMBERS = ("kty", "crv", "x", "y", "n", "e")
+KEY_ERRORS = (JoseError, ValueError, TypeError, KeyError)
+
+
+def algorithms_for(key: JoseKey) -> tuple[str, ...]:
+    """Return the algorithms that fit a key, the usual one first; none if it is too weak or not for signing."""
+    if isinstance(key, RSAKey):
+        return RSA_ALGORITHMS if key.public_key.key_size in _RSA_BITS else ()
+    return CURVE_ALGORITHMS.get(key.curve_name, ())
+
+
+def import_key(kind: type[JoseKey], material: Any, password: str | None = None) -> JoseKey:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # A weak key is refused with a reason of our own.
+        return kind.import_key(material, password=password)
+
+
+@dataclass(frozen=True)
+class PublicKey:
+    kid: str
+    thumbprint: str = ""
+    algorithms: tuple[str, ...] = ()
+    unusable: str = ""
+    """Why no signature by this key counts."""
+    not_before: datetime | None = None
+    not_after: datetime | None = None
+    organization: str | None = None
+    """The only provider that the key may sign for."""
+    anchor: str | None = None
+    """The policy entry that vouches for the key."""
+    material: JoseKey | None = field(default=None, repr=False, compare=False)
+
+    @classmethod
+    def from_jwk(cls, jwk: Mapping[str, Any]) -> "PublicKey":
+        """A key that cannot be used is kept, with the reason, so that it spoils no other in its set."""
+        kid = str(jwk.get("kid") or "")
+        try:
+            kind = KEY_TYPES[jwk["kty"]]
+            key = import_key(kind, {name: jwk[name] for name in _PUBLIC_MEMBERS if name in jwk})
+            # Exporting it again gives one spelling, so that padding a number cannot dodge a revocation.
+            thumbprint = import_key(kind, key.as_pem()).thumbprint()
+        except KEY_ERRORS:
+            return cls(kid, unusable="the key is not a valid EC, OKP or RSA public key")
+        fitting = algorithms_for(key)
+        stated = jwk.get("alg")
+        periods = {name: parse_instant(jwk[name]) for name in ("nbf", "exp", "not_after") if name in jwk}
+        operations = jwk.get("key_ops", ["verify"])
+        unusable = ""
+        if not fitting:
+            unusable = "the key is RSA below 2048 bits, or on a curve that is not for signing"
+        elif jwk.get("use", "sig") != "sig" or not isinstance(operations, list) or "verify" not in operations:
+            unusable = "the key's `use` or `key_ops` does not allow verifying"
+        elif None in periods.values():
+            unusable = "the key's period of validity cannot be read"
+        # EdDSA and the curve's name are two names of one algorithm.
+        any_fits = stated is None or (isinstance(key, OKPKey) and stated in fitting)
+        return cls(
+            kid or thumbprint,
+            thumbprint,
+            fitting if any_fits else tuple(name for name in fitting if name == stated),
+            unusable,
+            periods.get("nbf"),
+            earliest(periods.get("exp"), periods.get("not_after")),
+            material=key,
+        )
+
+    def verifies(self, algorithm: str, signing_input: bytes, signature: bytes) -> bool:
+        return algorithm in self.algorithms and JWSRegistry.algorithms[algorithm].verify(
+            signing_input, signature, self.material
+        )
+
+
+class KeySet:
+    """The keys that a verifier trusts, and the thumbprints or ids of those that are revoked."""
+
+    def __init__(self, keys: Iterable[PublicKey] = (), revoked: Iterable[str] = ()) -> None:
+        self.keys = tuple(keys)
+        self.revoked = frozenset(revoked)
+        self._by_kid: dict[str, list[PublicKey]] = {}
+        for key in self.keys:
+            self._by_kid.setdefault(key.kid, []).append(key)
+
+    @classmethod
+    def from_jwks(cls, jwks: Mapping[str, Any]) -> "KeySet":
+        """Read a JSON Web Key Set, or a single key. A top-level `revoked` list is honoured."""
+        if not isinstance(jwks, Mapping):
+            jwks = {}
+        keys = [jwks] if "kty" in jwks else jwks.get("keys")
+        revoked = jwks.get("revoked", [])
+        if not isinstance(keys, list | tuple) or not all(isinstance(key, Mapping) for key in keys):
+            raise UsageError("config", "this is not a JSON Web Key Set", 'A JWKS is {"keys": [...]}.')
+        if not isinstance(revoked, list | tuple) or not all(isinstance(entry, str) for entry in revoked):
+            raise UsageError("config", "the key set's `revoked` is not a list of thumbprints")
+        return cls(map(PublicKey.from_jwk, keys), revoked)
+
+    def with_kid(self, kid: str) -> list[PublicKey]:
+        return self._by_kid.get(kid, [])
+
+    def is_revoked(self, key: PublicKey) -> bool:
+        return key.kid in self.revoked or key.thumbprint in self.revoked

@@ -1,0 +1,116 @@
+"""Private keys, and the protocol by which a KMS or HSM signs without handing one over."""
+
+from typing import Any, Protocol, runtime_checkable
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from joserfc.jwk import ECKey, OKPKey, RSAKey
+from joserfc.jws import JWSRegistry
+
+from cardwright.document.parse import parse
+from cardwright.errors import CardError, UsageError
+from cardwright.signing.keys import (
+    ALGORITHMS,
+    CURVE_ALGORITHMS,
+    KEY_ERRORS,
+    KEY_TYPES,
+    RSA_ALGORITHMS,
+    JoseKey,
+    algorithms_for,
+    import_key,
+)
+from cardwright.text import listed, quote
+
+_NEW_RSA_BITS = 3072
+
+
+@runtime_checkable
+class Signer(Protocol):
+    """Anything that can sign bytes with one key."""
+
+    @property
+    def alg(self) -> str:
+        """The JWS algorithm, such as ES256."""
+
+    @property
+    def kid(self) -> str:
+        """The key's id in the JWKS that verifiers hold."""
+
+    def sign(self, data: bytes, /) -> bytes:
+        """Hash and sign `data`. An ECDSA signature may be in JWS form or in DER."""
+
+
+def algorithm_named(name: str) -> str:
+    for algorithm in ALGORITHMS:
+        if algorithm.lower() == name.lower():
+            return algorithm
+    raise UsageError("usage", f"cannot sign with {quote(name)}", f"Use {listed(ALGORITHMS, 'or', 20)}.")
+
+
+class PrivateKey:
+    """A `Signer` that holds its key in memory. `kid` is the RFC 7638 thumbprint unless given."""
+
+    def __init__(self, key: JoseKey, *, alg: str | None = None, kid: str | None = None) -> None:
+        fitting = algorithms_for(key)
+        if not key.is_private:
+            raise UsageError("config", "this is a public key, which cannot sign")
+        if not fitting:
+            raise UsageError("config", "the key is RSA below 2048 bits, or on a curve that is not for signing")
+        self.alg = algorithm_named(alg) if alg else fitting[0]
+        if self.alg not in fitting:
+            raise UsageError("config", f"the key cannot sign with {self.alg}", f"It fits {listed(fitting, 'or')}.")
+        self._key = key
+        self.kid = kid or key.thumbprint()
+
+    def __repr__(self) -> str:
+        return f"<PrivateKey {self.alg} {self.kid}>"
+
+    @classmethod
+    def generate(cls, alg: str = "ES256") -> "PrivateKey":
+        alg = algorithm_named(alg)
+        if alg in RSA_ALGORITHMS:
+            return cls(RSAKey.generate_key(_NEW_RSA_BITS), alg=alg)
+        curve: Any = next(curve for curve, names in CURVE_ALGORITHMS.items() if alg in names)
+        return cls(ECKey.generate_key(curve) if alg.startswith("ES") else OKPKey.generate_key(curve), alg=alg)
+
+    @classmethod
+    def parse(
+        cls, text: bytes | str, *, passphrase: str | None = None, alg: str | None = None, kid: str | None = None
+    ) -> "PrivateKey":
+        """Read a private key in PEM or as a JWK. No error repeats any of it."""
+        raw = text.encode() if isinstance(text, str) else text
+        # A PEM that was squeezed into one environment variable has its line breaks written out.
+        if b"-----BEGIN" in raw:
+            return cls(_from_pem(raw.replace(b"\\n", b"\n"), passphrase), alg=alg, kid=kid)
+        try:
+            jwk = parse(raw).value
+            [jwk] = jwk.get("keys", [jwk])
+            key = import_key(KEY_TYPES[jwk["kty"]], {name: jwk[name] for name in jwk if name not in ("alg", "key_ops")})
+        except (CardError, *KEY_ERRORS):
+            raise UsageError("config", "the key is neither a PEM nor one EC, OKP or RSA JWK, in UTF-8") from None
+        return cls(key, alg=alg or (str(jwk["alg"]) if "alg" in jwk else None), kid=kid or jwk.get("kid"))
+
+    def sign(self, data: bytes, /) -> bytes:
+        return JWSRegistry.algorithms[self.alg].sign(data, self._key)
+
+    def public_jwk(self) -> dict[str, Any]:
+        return {**self._key.as_dict(private=False), "kid": self.kid, "alg": self.alg, "use": "sig"}
+
+    def to_pem(self, passphrase: str | None = None) -> bytes:
+        return self._key.as_pem(private=True, password=passphrase)
+
+
+def _from_pem(pem: bytes, passphrase: str | None) -> JoseKey:
+    encrypted = b"ENCRYPTED" in pem
+    if encrypted and not passphrase:
+        hint = "Put it in CARDWRIGHT_PASSPHRASE, or name another variable with --passphrase-env."
+        raise UsageError("config", "the key needs a passphrase", hint)
+    try:
+        native = load_pem_private_key(pem, passphrase.encode() if encrypted and passphrase else None)
+        if isinstance(native, rsa.RSAPrivateKey):
+            return import_key(RSAKey, native)
+        return import_key(ECKey if isinstance(native, ec.EllipticCurvePrivateKey) else OKPKey, native)
+    except (UnsupportedAlgorithm, AttributeError, *KEY_ERRORS):
+        problem = "the passphrase is wrong" if encrypted else "the PEM holds no EC, Ed25519 or RSA private key"
+        raise UsageError("config", problem) from None

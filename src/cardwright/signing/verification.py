@@ -1,0 +1,233 @@
+"""Checks a card's signatures against keys. It does no I/O, and takes the time as an argument."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from cardwright.card.reader import Reading
+from cardwright.card.requirements import required_schemes
+from cardwright.card.schema import fold
+from cardwright.card.schemes import MTLS, kinds_of
+from cardwright.document.pointer import Path
+from cardwright.errors import CardError
+from cardwright.limits import Limits
+from cardwright.signing.coverage import covered_reading, inexact_numbers, omitted_by_all, uncovered_pointers
+from cardwright.signing.forms import Form, Forms, Payload, has_endpoint
+from cardwright.signing.header import Header, decode, encode, read_header
+from cardwright.signing.keys import KeySet, PublicKey
+from cardwright.text import quote, shown
+from cardwright.times import earliest, parse_instant, timestamp
+
+Status = Literal["verified", "unsigned", "untrusted", "invalid", "expired", "revoked"]
+
+CLOCK_ALLOWANCE = timedelta(seconds=60)
+HINTS: dict[Status, str] = {
+    "revoked": "The key was withdrawn, perhaps because it leaked. Use the card only once a current key signs it.",
+    "expired": "Fetch the card again. If it is still expired, its publisher must sign it again.",
+    "invalid": "The card was changed after signing, or was signed wrongly. Do not use it; tell its publisher.",
+    "untrusted": "Get the publisher's keys by a way that you trust, and add them to your key set or policy.",
+    "unsigned": "Ask the publisher to sign it, with `cardwright sign`.",
+}
+"""In order: of several failed signatures, the card takes the status that comes first."""
+
+
+@dataclass(frozen=True)
+class SignatureResult:
+    """The fate of one signature."""
+
+    status: Status
+    reason: str
+    kid: str | None = None
+    alg: str | None = None
+    form: Form | None = None
+    """The payload that the signature is over, if it matched any."""
+    expires: datetime | None = None
+    """When the signature or its key stops being valid."""
+    anchor: str | None = None
+    """The policy entry that vouches for the key."""
+    key_known: bool = False
+    omitted: tuple[Path, ...] = field(default=(), repr=False)
+    may_hide_requirements: bool = field(default=False, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "reason": self.reason,
+            "kid": self.kid and shown(self.kid),
+            "alg": self.alg and shown(self.alg, 20),
+            "form": self.form,
+            "expires": self.expires and timestamp(self.expires),
+            "anchor": self.anchor,
+        }
+
+
+@dataclass(frozen=True)
+class Verification:
+    status: Status
+    signatures: tuple[SignatureResult, ...]
+    uncovered: tuple[str, ...] = ()
+    covered: Reading | None = field(default=None, repr=False)
+    """The view that holds only what was signed. None unless the status is `verified`."""
+
+    @property
+    def deciding(self) -> SignatureResult | None:
+        """The first signature whose fate is the card's."""
+        return next((each for each in self.signatures if each.status == self.status), None)
+
+    @property
+    def reason(self) -> str:
+        return self.deciding.reason if self.deciding else "the card has no signature"
+
+    @property
+    def expires(self) -> datetime | None:
+        """When this result next changes, because a valid signature or its key runs out."""
+        return earliest(*(each.expires for each in self.signatures if each.status == "verified"))
+
+    def to_dict(self) -> dict[str, Any]:
+        signatures = [each.to_dict() for each in self.signatures]
+        return {"status": self.status, "uncovered": list(self.uncovered), "signatures": signatures}
+
+
+def signatures_of(reading: Reading) -> list[Any]:
+    stated = reading.document.value.get("signatures")
+    return stated if isinstance(stated, list) else [stated] if stated else []
+
+
+def verify_reading(reading: Reading, keys: KeySet, now: datetime, limits: Limits) -> Verification:
+    """One valid signature by a trusted key is enough. The reading must be of a usable card."""
+    entries = signatures_of(reading)
+    if len(entries) > limits.signatures:
+        raise CardError("limit", f"the card has more than {limits.signatures} signatures")
+    forms = Forms(reading.document.value)
+    results = tuple(_judge(entry, reading, forms, keys, now) for entry in entries)
+    valid = [each for each in results if each.status == "verified"]
+    if not valid:
+        statuses = {each.status for each in results} or {"unsigned"}
+        return Verification(next(status for status in HINTS if status in statuses), results)
+
+    omitted = omitted_by_all([each.omitted for each in valid]) + inexact_numbers(forms.card, reading.document.raw)
+    try:
+        covered = covered_reading(reading, omitted, limits)
+        covered.require_usable()
+    except CardError:
+        reason = "what the signature covers is not a card with a name and an endpoint"
+        return Verification(
+            "invalid",
+            tuple(replace(each, status="invalid", reason=reason) if each in valid else each for each in results),
+        )
+    uncovered = uncovered_pointers(omitted)
+    flagged = any(fold(pointer[1:]) in ("security", "securityrequirements") for pointer in uncovered)
+    if not flagged and all(each.may_hide_requirements for each in valid):
+        uncovered.append("/securityRequirements")
+    return Verification("verified", results, tuple(uncovered), covered)
+
+
+def _judge(entry: Any, reading: Reading, forms: Forms, keys: KeySet, now: datetime) -> SignatureResult:
+    header = read_header(entry)
+    if header.kid is None:
+        return SignatureResult("invalid", header.fault)
+    result = SignatureResult("invalid", "", header.kid, header.alg, key_known=True)
+    candidates = keys.with_kid(header.kid)
+    if header.kid in keys.revoked or (candidates and all(map(keys.is_revoked, candidates))):
+        return replace(result, status="revoked", reason=f"key {quote(header.kid)} is revoked")
+    if not candidates:
+        return replace(
+            result, status="untrusted", reason=f"key {quote(header.kid)} is not a trusted one", key_known=False
+        )
+    # One id may stand in several key sets, or for several keys.
+    outcomes = [
+        _judge_by(key, replace(result, anchor=key.anchor), header, entry, reading, forms, now)
+        for key in candidates
+        if not keys.is_revoked(key)
+    ]
+    return min(outcomes, key=lambda each: (each.status != "verified", each.form is None))
+
+
+def _judge_by(
+    key: PublicKey, result: SignatureResult, header: Header, entry: Any, reading: Reading, forms: Forms, now: datetime
+) -> SignatureResult:
+    # 1. The header and the key must be fit for use.
+    signature = decode(entry.get("signature"))
+    if header.fault or key.unusable or signature is None:
+        return replace(result, reason=header.fault or key.unusable or "the signature is not base64url")
+    if header.alg not in key.algorithms:
+        return replace(result, reason=f"the algorithm {header.alg} does not fit the key")
+
+    # 2. The signature must be over one of the payloads.
+    def matches(payload: Payload) -> bool:
+        return key.verifies(header.alg, b"%b.%b" % (entry["protected"].encode(), encode(payload.encoded)), signature)
+
+    payload = next(filter(matches, forms.distinct()), None)
+    if payload is None:
+        if "securitySchemes" in forms.sdk.value and matches(forms.without_schemes()):
+            return replace(result, reason=_SCHEMES_UNSIGNED + _JAVASCRIPT_FAULT)
+        return replace(result, reason="the signature does not match the card in any payload form")
+    result = replace(result, form=payload.form)
+
+    # 3. That payload must vouch for enough.
+    digests = {name: digest for name, digest in header.digests.items() if name in ("1.0", "0.3")}
+    if not has_endpoint(payload):
+        return replace(result, reason=_NO_ENDPOINT)
+    if any(forms.known_digest(name) != digest for name, digest in digests.items()):
+        return replace(result, reason="the card differs from what was signed, in a part that SDK signatures leave out")
+    omitted = payload.omitted and tuple(omitted_by_all([payload.omitted, *map(forms.unknown_to, digests)]))
+    if not digests and lacks_schemes(payload, reading):
+        return replace(
+            result, reason=_SCHEMES_UNSIGNED + ("" if "securitySchemes" in forms.card else _JAVASCRIPT_FAULT)
+        )
+
+    # 4. The key must be allowed to sign for this provider, and everything must be in date.
+    provider = payload.value.get("provider")
+    organization = provider.get("organization") if isinstance(provider, dict) else None
+    if key.organization is not None and organization != key.organization:
+        reason = (
+            f"the key may sign only for {quote(key.organization)}, and the card is by {quote(str(organization or ''))}"
+        )
+        return replace(result, status="untrusted", reason=reason)
+    stated_end = payload.value.get("not_after")
+    if stated_end is not None and parse_instant(stated_end) is None:
+        return replace(result, reason="the card's `not_after` cannot be read")
+    signature_end = earliest(header.expires, parse_instant(stated_end))
+    result = replace(result, expires=earliest(signature_end, key.not_after))
+    if key.not_after and now >= key.not_after:
+        return replace(result, status="expired", reason=f"the key expired at {timestamp(key.not_after)}")
+    if signature_end and now - CLOCK_ALLOWANCE >= signature_end:
+        return replace(result, status="expired", reason=f"the signature expired at {timestamp(signature_end)}")
+    if key.not_before and now < key.not_before:
+        return replace(result, status="untrusted", reason=f"the key is trusted only from {timestamp(key.not_before)}")
+    if header.not_before and now + CLOCK_ALLOWANCE < header.not_before:
+        return replace(
+            result, reason=f"the signature is not valid until {timestamp(header.not_before)}; check the clocks"
+        )
+
+    return replace(
+        result,
+        status="verified",
+        reason=f"signed by key {quote(key.kid)}",
+        omitted=omitted,
+        may_hide_requirements=not digests and _may_hide_requirements(payload, reading, forms),
+    )
+
+
+_NO_ENDPOINT = "the signature covers no endpoint; the JavaScript SDK makes such a one when it is given a 0.3 card"
+_SCHEMES_UNSIGNED = "the signature is over the card without its security schemes"
+_JAVASCRIPT_FAULT = (
+    "; that is a known fault of the JavaScript SDK's signer (a2a-js #663), avoided by signing AgentCard.toJSON(card)"
+)
+
+
+def lacks_schemes(payload: Payload, reading: Reading) -> bool:
+    """Whether the card has or requires schemes, and the payload holds none. A bare mTLS scheme always prunes away."""
+    schemes = reading.view.get("securitySchemes")
+    if not schemes:
+        return bool(payload.value.get("securityRequirements")) and any(required_schemes(reading.view))
+    is_whole = payload.form in ("as-served", "spec")
+    return not (
+        is_whole or "securitySchemes" in payload.value or all(kinds_of(each) == [MTLS] for each in schemes.values())
+    )
+
+
+def _may_hide_requirements(payload: Payload, reading: Reading, forms: Forms) -> bool:
+    """An SDK prunes a requirement without scopes, so one could have been deleted after signing."""
+    covers_one = "securityRequirements" in payload.value or "security" in payload.value
+    return not covers_one and bool(reading.view.get("securitySchemes")) and forms.is_sdk_output(payload)

@@ -1,0 +1,39 @@
+"""The two outcomes of `verify`: a verified card, or an error with each signature's reason."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Any
+
+from cardwright.card.loaded import LoadedCard
+from cardwright.card.reader import Reading
+from cardwright.errors import CardError
+from cardwright.findings import Finding
+from cardwright.signing.verification import HINTS, SignatureResult, Verification
+
+
+class VerifiedCard(LoadedCard):
+    """A card whose `card` holds only what a trusted key signed. `raw` and `findings` are of the whole."""
+
+    def __init__(self, covered: Reading, verification: Verification, find: Callable[[], Iterable[Finding]]) -> None:
+        super().__init__(covered, find)
+        self._verification = verification
+        self.uncovered: tuple[str, ...] = verification.uncovered
+        """JSON pointers to what no valid signature covers."""
+        self.signatures: tuple[SignatureResult, ...] = verification.signatures
+        self.expires: datetime | None = verification.expires
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._verification.to_dict()
+
+
+class SignatureError(CardError):
+    """The card did not verify. `code` is `unsigned`, `untrusted`, `invalid`, `expired` or `revoked`."""
+
+    signatures: tuple[SignatureResult, ...] = ()
+
+    @classmethod
+    def of(cls, verification: Verification) -> "SignatureError":
+        reasons = dict.fromkeys([verification.reason, *(each.reason for each in verification.signatures)])
+        error = cls(verification.status, "; ".join(reasons), HINTS[verification.status], **verification.to_dict())
+        error.signatures = verification.signatures
+        return error

@@ -1,0 +1,126 @@
+"""A folder of signing keys: `keyring.json`, with all that is public, and one PEM file for each key.
+
+A key's file is written before the index names it, and the index is replaced whole, so a reader needs no
+lock and a killed writer leaves at worst an unused file.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from cardwright.errors import UsageError
+from cardwright.signing.lifecycle import DEFAULT_OVERLAP, KeyRecord, public_jwks
+from cardwright.signing.signers import PrivateKey
+from cardwright.storage.files import file_error, read_file, write_file
+from cardwright.storage.locks import locked
+from cardwright.storage.versioned import read_versioned
+from cardwright.text import quote
+
+KEY_FILE_BYTES = 1 << 16
+
+
+class _Index(BaseModel):
+    version: Literal[1]
+    keys: list[KeyRecord]
+
+
+class Keyring:
+    """Each call reads the folder anew, so a running program follows what `cardwright keys` does."""
+
+    def __init__(self, folder: str | os.PathLike[str], *, passphrase: str | None = None) -> None:
+        self.folder = Path(folder)
+        self._index = self.folder / "keyring.json"
+        self._passphrase = passphrase
+
+    def __repr__(self) -> str:
+        return f"Keyring({str(self.folder)!r})"
+
+    def records(self) -> list[KeyRecord]:
+        """Every key that the keyring ever had, oldest first."""
+        if not self._index.exists():
+            hint = f"Make one with `cardwright keys new --keyring {self.folder}`."
+            raise UsageError("config", f"there is no keyring in {self.folder}", hint)
+        return read_versioned(self._index, _Index, newest=1).keys
+
+    def jwks(self, *, now: datetime | None = None) -> dict[str, Any]:
+        """The public keys to publish."""
+        return public_jwks(self.records(), now or datetime.now(UTC))
+
+    def signers(self, *, now: datetime | None = None) -> list[PrivateKey]:
+        """The keys that sign, newest first: two during an overlap."""
+        now = now or datetime.now(UTC)
+        signers = [self._private_key(record) for record in reversed(self.records()) if record.in_use(now)]
+        if not signers:
+            raise UsageError("config", f"every key in {self.folder} is retired or revoked", "Add one with `keys new`.")
+        return signers
+
+    def new(self, alg: str = "ES256", *, now: datetime | None = None) -> KeyRecord:
+        """Add a key, making the keyring if need be. Any other active key stays active."""
+        key = PrivateKey.generate(alg)
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise file_error("make", self.folder, error) from None
+        with self._editing(may_be_new=True) as records:
+            return self._add(key, records, now or datetime.now(UTC))
+
+    def rotate(
+        self, alg: str | None = None, *, overlap: timedelta = DEFAULT_OVERLAP, now: datetime | None = None
+    ) -> KeyRecord:
+        """Add a key, and retire the active ones after `overlap`. Until then all sign and all are published."""
+        now = now or datetime.now(UTC)
+        with self._editing() as records:
+            key = PrivateKey.generate(alg or (records[-1].alg if records else "ES256"))
+            retires = (now + overlap).replace(microsecond=0)
+            records[:] = [
+                each.model_copy(update={"retires": retires}) if each.state(now) == "active" else each
+                for each in records
+            ]
+            return self._add(key, records, now)
+
+    def revoke(self, kid: str, *, now: datetime | None = None) -> KeyRecord:
+        """Withdraw a key at once, and publish that it is revoked."""
+        with self._editing() as records:
+            for index, record in enumerate(records):
+                if record.kid == kid:
+                    records[index] = record.model_copy(update={"revoked": record.revoked or now or datetime.now(UTC)})
+                    return records[index]
+            raise UsageError("usage", f"the keyring has no key {quote(kid)}", "`cardwright keys list` shows the ids.")
+
+    @contextmanager
+    def _editing(self, *, may_be_new: bool = False) -> Iterator[list[KeyRecord]]:
+        if not may_be_new:
+            self.records()  # Fail before the lock makes a folder.
+        with locked(self.folder / ".lock"):
+            records = self.records() if self._index.exists() else []
+            yield records
+            write_file(
+                self._index, _Index(version=1, keys=records).model_dump_json(indent=2).encode() + b"\n", private=True
+            )
+
+    def _add(self, key: PrivateKey, records: list[KeyRecord], now: datetime) -> KeyRecord:
+        # Keys that sign together need one passphrase, and a forgotten one must not leave the new key bare.
+        for record in records:
+            if record.encrypted and record.in_use(now):
+                self._private_key(record)
+        write_file(self._key_file(key.kid), key.to_pem(self._passphrase), private=True)
+        record = KeyRecord(
+            kid=key.kid, alg=key.alg, jwk=key.public_jwk(), encrypted=bool(self._passphrase), created=now
+        )
+        records.append(record)
+        return record
+
+    def _key_file(self, kid: str) -> Path:
+        return self.folder / f"key-{kid}.pem"
+
+    def _private_key(self, record: KeyRecord) -> PrivateKey:
+        path = self._key_file(record.kid)
+        key = PrivateKey.parse(read_file(path, KEY_FILE_BYTES), passphrase=self._passphrase, alg=record.alg)
+        if key.kid != record.kid:
+            raise UsageError("config", f"{path} holds another key than the keyring lists")
+        return key

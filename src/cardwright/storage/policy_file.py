@@ -1,0 +1,96 @@
+"""A policy as a TOML file."""
+
+import os
+from pathlib import Path
+from typing import Any, Self
+
+from cardwright.errors import UsageError
+from cardwright.limits import DEFAULT_LIMITS
+from cardwright.signing.keys import KeySet
+from cardwright.storage.checked_toml import mistake, validate_toml
+from cardwright.storage.files import read_file
+from cardwright.storage.toml import MOST_BYTES, parse_toml
+from cardwright.storage.versioned import check_version, read_json
+from cardwright.trust.patterns import OriginPattern
+from cardwright.trust.policy import Rules
+
+
+class Policy(Rules):
+    """Whose keys may sign for which origins, what becomes of unsigned cards, and where connections may go."""
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read and check a policy file. A `jwks_file` in it is relative to its folder."""
+        return cls._parse(read_file(Path(path), MOST_BYTES), str(path), Path(path).parent, [])
+
+    @classmethod
+    def from_toml(cls, text: str) -> Self:
+        return cls._parse(text.encode(), "the policy", Path(), [])
+
+    @classmethod
+    def trusting(cls, keys: KeySet) -> Self:
+        """The policy that trusts these keys for every origin, and restricts all other cards."""
+        anchor = {"origins": "*", "jwks": keys}
+        return cls.model_validate({"defaults": {"unsigned": "restrict"}, "keys": {"given": anchor}})
+
+    @classmethod
+    def _parse(cls, content: bytes, name: str, folder: Path, key_files: list[Path]) -> Self:
+        """Adds the key files that it reads to `key_files`."""
+        value = parse_toml(content, name)
+        check_version(value.get("version"), 1, name)
+        for entry, table in _table(value, "keys").items():
+            if isinstance(table, dict) and isinstance(table.get("jwks_file"), str):
+                try:
+                    if "jwks" in table:
+                        raise UsageError("config", "give jwks or jwks_file, not both")
+                    key_files.append(folder / table.pop("jwks_file"))
+                    table["jwks"] = read_json(key_files[-1], DEFAULT_LIMITS)
+                except UsageError as error:
+                    raise UsageError(
+                        "config", mistake(content, name, ("keys", entry, "jwks_file"), error.message)
+                    ) from None
+        policy = validate_toml(cls, value, content, name, also=["jwks_file"])
+        seen = set()
+        for written in _table(value, "origins"):
+            if (pattern := OriginPattern.parse(written)) in seen:
+                raise UsageError(
+                    "config", mistake(content, name, ("origins", written), "an earlier table is for the same origin")
+                )
+            seen.add(pattern)
+        return policy
+
+
+def _table(value: dict[str, Any], name: str) -> dict[str, Any]:
+    table = value.get(name)
+    return table if isinstance(table, dict) else {}
+
+
+class WatchedPolicy:
+    """A policy file that is read again whenever it, or a key file that it names, has changed."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = Path(path).absolute()
+        self._stamps: dict[Path, object] = {}
+        self._policy = self._load()
+
+    def current(self) -> Policy:
+        """Raises while the file is broken: going on with the old one could ignore a revocation."""
+        if any(_stamp(path) != stamp for path, stamp in self._stamps.items()):
+            self._policy = self._load()
+        return self._policy
+
+    def _load(self) -> Policy:
+        # Stamp before reading, so that an edit in between is seen next time.
+        before = {path: _stamp(path) for path in (self._path, *self._stamps)}
+        key_files: list[Path] = []
+        policy = Policy._parse(read_file(self._path, MOST_BYTES), str(self._path), self._path.parent, key_files)
+        self._stamps = {path: before.get(path) or _stamp(path) for path in (self._path, *key_files)}
+        return policy
+
+
+def _stamp(path: Path) -> object:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

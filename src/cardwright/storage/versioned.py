@@ -1,0 +1,46 @@
+"""JSON files of our own formats, each of which states its version."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from cardwright.document.parse import parse
+from cardwright.errors import CardError, UsageError
+from cardwright.limits import Limits
+from cardwright.storage.files import read_file
+from cardwright.text import shown
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_STORED = Limits(card_bytes=256 << 20, depth=128, key_length=8192)
+
+
+def read_json(path: Path, limits: Limits = _STORED) -> Any:
+    try:
+        return parse(read_file(path, limits.card_bytes), limits).value
+    except CardError as error:
+        raise UsageError(
+            "config", f"{path}: {error.message}", error.hint if error.code == "invalid-json" else ""
+        ) from None
+
+
+def check_version(stated: object, newest: int, what: str) -> None:
+    if isinstance(stated, int) and stated > newest:
+        raise UsageError(
+            "config",
+            f"{what} is of format version {stated}, and this release reads up to {newest}",
+            "Upgrade cardwright.",
+        )
+
+
+def read_versioned(path: Path, model: type[Model], newest: int) -> Model:
+    value = read_json(path)
+    check_version(value.get("version") if isinstance(value, dict) else None, newest, str(path))
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UsageError(
+            "config", f"{path} is damaged at /{shown('/'.join(map(str, first['loc'])))}: {first['msg']}"
+        ) from None

@@ -1,0 +1,171 @@
+"""Decides how far a card is believed, from what was already fetched and verified.
+
+Trust is not authorization: `trusted` says who wrote the card, not that anyone may call the agent.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from cardwright.card.endpoints import endpoint_origin
+from cardwright.card.model import AgentCard, AgentInterface
+from cardwright.hosts import Origin
+from cardwright.signing.verification import HINTS, Verification
+from cardwright.text import listed, shown
+from cardwright.trust.policy import Treatment
+
+Decision = Literal["trusted", "restricted", "rejected"]
+_WORST_FIRST: tuple[Decision, ...] = ("rejected", "restricted", "trusted")
+
+
+@dataclass(frozen=True)
+class TrustStep:
+    step: str
+    outcome: Literal["pass", "warn", "fail", "skip"]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is known of a card under the rules of one origin."""
+
+    origin: Origin
+    treatment: Treatment
+    verification: Verification
+    served: bool
+    """Whether the origin served the card, as opposed to being named in a file or a copy."""
+    key_trouble: tuple[str, ...] = ()
+    """Why some of the origin's keys could not be had."""
+
+
+@dataclass(frozen=True)
+class Trust:
+    """A decision, with the reason for each step."""
+
+    decision: Decision
+    reason: str
+    anchor: str | None
+    """What the trust rests on: a policy's `keys.NAME`, or an origin whose unsigned cards it accepts."""
+    steps: tuple[TrustStep, ...]
+    verification: Verification = field(repr=False)
+    hint: str = ""
+
+    @property
+    def uncovered(self) -> tuple[str, ...]:
+        return self.verification.uncovered
+
+    def to_dict(self) -> dict[str, Any]:
+        steps = [vars(step).copy() for step in self.steps]
+        return {
+            "decision": self.decision,
+            "reason": self.reason,
+            "anchor": self.anchor,
+            **self.verification.to_dict(),
+            "steps": steps,
+        }
+
+
+def decide(evidence: Sequence[Evidence], generation: str) -> Trust:
+    """The first evidence is for the origin asked for, and the rest for those that redirects led to. All must pass."""
+    verdicts = [_decide(each, generation) for each in evidence]
+    worst = min(verdicts, key=lambda verdict: _WORST_FIRST.index(verdict.decision))
+    redirects = [
+        TrustStep(
+            "redirect", _OUTCOMES[verdict.decision], f"under the rules of {shown(str(each.origin))}: {verdict.reason}"
+        )
+        for each, verdict in zip(evidence[1:], verdicts[1:], strict=True)
+    ]
+    reason = worst.reason if worst is verdicts[0] else redirects[verdicts.index(worst) - 1].reason
+    verification = next((each.verification for each in evidence if each.verification.covered), evidence[0].verification)
+    steps = (*verdicts[0].steps, *redirects, TrustStep("authorization", "skip", "the agent decides who may call it"))
+    return Trust(worst.decision, reason, worst.anchor, steps, verification, worst.hint)
+
+
+_OUTCOMES: dict[Decision, Literal["pass", "warn", "fail"]] = {
+    "trusted": "pass",
+    "restricted": "warn",
+    "rejected": "fail",
+}
+
+
+def _decide(evidence: Evidence, generation: str) -> Trust:
+    verification, origin = evidence.verification, shown(str(evidence.origin))
+    steps = [TrustStep("card", "pass", f"an A2A {generation} card with a name and an endpoint"), _origin_step(evidence)]
+    steps += [TrustStep("keys", "warn", trouble) for trouble in evidence.key_trouble]
+
+    def verdict(decision: Decision, step: str, reason: str, anchor: str | None = None, hint: str = "") -> Trust:
+        return Trust(
+            decision, reason, anchor, (*steps, TrustStep(step, _OUTCOMES[decision], reason)), verification, hint
+        )
+
+    deciding = verification.deciding
+    if deciding and deciding.status == "verified":
+        steps.append(TrustStep("signature", "pass", f"valid over the {deciding.form} form"))
+        anchor = f"keys.{deciding.anchor}"
+        vouched = f"{deciding.reason}, which {anchor} allows for {origin}"
+        if uncovered := listed(map(shown, verification.uncovered), most=5):
+            if evidence.treatment.full_coverage:
+                steps.append(TrustStep("key", "pass", vouched))
+                hint = "The publisher can cover everything by signing with cardwright and serving the card unchanged."
+                return verdict(
+                    "rejected",
+                    "coverage",
+                    f"the policy demands full coverage, and {uncovered} is not signed",
+                    hint=hint,
+                )
+            steps.append(TrustStep("coverage", "warn", f"not signed: {uncovered}"))
+        return verdict("trusted", "key", vouched, anchor)
+
+    # A signature that fails against a known key is evidence of harm. One by an unknown key is none at all.
+    if any(each.key_known and each.status != "untrusted" for each in verification.signatures):
+        step = "signature" if verification.status == "invalid" else "key"
+        return verdict(
+            "rejected", step, f"{verification.status}: {verification.reason}", hint=HINTS[verification.status]
+        )
+    steps.append(TrustStep("signature", "warn" if deciding else "skip", verification.reason))
+    problem = "; ".join([f"{verification.status}: {verification.reason}", *evidence.key_trouble])
+    if evidence.treatment.unsigned == "reject":
+        return verdict(
+            "rejected",
+            "unsigned-policy",
+            f"{origin} must have a trusted signature; {problem}",
+            hint=HINTS[verification.status],
+        )
+    if evidence.treatment.unsigned == "accept" and evidence.served:
+        return verdict(
+            "trusted", "unsigned-policy", f"the policy accepts what {origin} serves without a signature", origin
+        )
+    return verdict(
+        "restricted", "unsigned-policy", f"{problem}; use it for low-risk work only", hint=HINTS[verification.status]
+    )
+
+
+def _origin_step(evidence: Evidence) -> TrustStep:
+    origin = shown(str(evidence.origin))
+    if not evidence.served:
+        return TrustStep("origin", "skip", f"not fetched from the agent; judged by its interface's origin, {origin}")
+    if evidence.origin.scheme == "https":
+        return TrustStep("origin", "pass", f"TLS proved {origin}")
+    return TrustStep("origin", "warn", f"{origin} has no TLS, so nothing proved who answered")
+
+
+def interface_objection(interface: AgentInterface, evidence: Sequence[Evidence]) -> str | None:
+    """Say why the policy forbids an interface, or return None."""
+    origin = endpoint_origin(interface.url, interface.protocol_binding)
+    for hops, each in enumerate(evidence, 1):
+        others = each.treatment.interface_origins
+        confined = each.treatment.same_origin_interfaces or others
+        own = any(origin == earlier.origin for earlier in evidence[:hops])
+        if confined and not own and not (origin and any(pattern.matches(origin) for pattern in others)):
+            return f"the policy allows no interface there for a card of {shown(str(each.origin))}"
+    return None
+
+
+def offered(card: AgentCard, trust: Trust, evidence: Sequence[Evidence]) -> AgentCard:
+    """Return the card without the interfaces and skills that the policy withholds."""
+    interfaces = tuple(each for each in card.supported_interfaces if not interface_objection(each, evidence))
+    lists = [each.treatment.restricted_skills for each in evidence if trust.decision == "restricted"]
+    skills = tuple(skill for skill in card.skills if all(skill.id in ids for ids in lists if ids))
+    if len(interfaces) == len(card.supported_interfaces) and len(skills) == len(card.skills):
+        return card
+    return card.model_copy(update={"supported_interfaces": interfaces, "skills": skills})

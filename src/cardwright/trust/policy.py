@@ -1,0 +1,161 @@
+"""What a trust policy can say. docs/policy.md is the reference."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    StrictBool,
+    model_validator,
+)
+
+from cardwright.errors import UsageError
+from cardwright.hosts import Origin, origin_of
+from cardwright.signing.keys import KeySet
+from cardwright.times import earliest, parse_duration, parse_instant
+from cardwright.trust.patterns import OriginPattern
+
+
+def _duration(value: object) -> timedelta:
+    try:
+        return value if isinstance(value, timedelta) else parse_duration(str(value))
+    except UsageError:
+        raise ValueError('write a duration such as "90s", "15m", "12h" or "7d"') from None
+
+
+def _instant(value: object) -> datetime:
+    if isinstance(value, int | float) or (instant := parse_instant(value)) is None:
+        raise ValueError("write a date or a time, such as 2027-01-31 or 2027-01-31T12:00:00Z")
+    return instant
+
+
+def _pattern(value: object) -> OriginPattern:
+    return value if isinstance(value, OriginPattern) else OriginPattern.parse(str(value))
+
+
+def _url(value: str) -> str:
+    origin = origin_of(value)
+    if origin is None or origin.scheme not in ("http", "https") or "@" in value.split("/")[2]:
+        raise ValueError("write an absolute https URL without a user name")
+    return value
+
+
+def _key_set(value: Any) -> KeySet:
+    try:
+        keys = value if isinstance(value, KeySet) else KeySet.from_jwks(value)
+    except UsageError as error:
+        raise ValueError(error.message) from None
+    if keys.keys and all(key.unusable for key in keys.keys):
+        raise ValueError(keys.keys[0].unusable)
+    return keys
+
+
+_AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Duration = Annotated[timedelta, PlainValidator(_duration)]
+Instant = Annotated[datetime, PlainValidator(_instant)]
+Pattern = Annotated[OriginPattern, PlainValidator(_pattern)]
+Url = Annotated[str, AfterValidator(_url)]
+Words = Annotated[tuple[str, ...], _OneOrMore]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Network(Table):
+    allow_hosts: Words = ()
+    public: StrictBool = True
+
+
+class Anchor(Table):
+    """Keys, and what they may sign for."""
+
+    origins: Annotated[tuple[Pattern, ...], _OneOrMore] = Field(min_length=1)
+    organization: str | None = None
+    jwks: Annotated[KeySet, PlainValidator(_key_set)] | None = None
+    jwks_url: Url | None = None
+    jku: Annotated[tuple[Url, ...], _OneOrMore] = ()
+    not_before: Instant | None = None
+    not_after: Instant | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not (self.jwks or self.jwks_url or self.jku):
+            raise ValueError("say where the keys come from: jwks, jwks_file, jwks_url or jku")
+        if self.not_before and self.not_after and self.not_before >= self.not_after:
+            raise ValueError("not_before is not earlier than not_after")
+        return self
+
+    def vouching(self, name: str, keys: KeySet) -> KeySet:
+        """Return `keys` under this entry's restrictions."""
+        restricted = (
+            replace(
+                key,
+                anchor=name,
+                organization=self.organization,
+                not_before=max(filter(None, (key.not_before, self.not_before)), default=None),
+                not_after=earliest(key.not_after, self.not_after),
+            )
+            for key in keys.keys
+        )
+        return KeySet(restricted, keys.revoked)
+
+
+class Treatment(Table):
+    """How the cards of an origin are treated. What it leaves unset comes from less specific tables."""
+
+    unsigned: Annotated[Literal["accept", "restrict", "reject"], _AnyCase] = "restrict"
+    restricted_skills: Words = ()
+    full_coverage: StrictBool = False
+    same_origin_interfaces: StrictBool = False
+    interface_origins: Annotated[tuple[Pattern, ...], _OneOrMore] = ()
+
+
+class Lifetimes(Table):
+    jwks_lifetime: Duration = timedelta(minutes=15)
+    jwks_refresh_interval: Duration = timedelta(seconds=30)
+
+
+class Rules(Table):
+    """A whole policy. The empty one trusts no key, and restricts every card."""
+
+    version: Literal[1] = 1
+    revoked: Words = ()
+    network: Network = Network()
+    defaults: Treatment = Treatment()
+    origins: Mapping[Pattern, Treatment] = {}
+    keys: Mapping[str, Anchor] = {}
+    cache: Lifetimes = Lifetimes()
+
+    def anchors_for(self, origin: Origin) -> dict[str, Anchor]:
+        return {
+            name: anchor for name, anchor in self.keys.items() if any(each.matches(origin) for each in anchor.origins)
+        }
+
+    def treatment_of(self, origin: Origin) -> Treatment:
+        """Merge the defaults, then each matching table, the most specific last.
+
+        Naming a key for an origin requires a signature there, unless a table at least as specific says otherwise.
+        """
+        layers = [
+            (pattern.precision, 1, _stated(table)) for pattern, table in self.origins.items() if pattern.matches(origin)
+        ]
+        layers.append((OriginPattern().precision, 0, _stated(self.defaults)))
+        for anchor in self.keys.values():
+            layers += [
+                (pattern.precision, -1, {"unsigned": "reject"}) for pattern in anchor.origins if pattern.matches(origin)
+            ]
+        layers.sort(key=lambda layer: layer[:2])
+        return self.defaults.model_copy(update={key: value for *_, stated in layers for key, value in stated.items()})
+
+
+def _stated(table: Treatment) -> dict[str, Any]:
+    return {name: getattr(table, name) for name in table.model_fields_set}
