@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         SecurityScheme,
     )
     from cardwright.card.selection import Needs
+    from cardwright.discovery.approval import Approval, PinChange
     from cardwright.discovery.resolver import Resolver
     from cardwright.discovery.result import Discovery
     from cardwright.errors import AuthError, CardError, CardwrightError, FetchError, UsageError
@@ -42,6 +43,7 @@ __all__ = [
     "AgentInterface",
     "AgentProvider",
     "AgentSkill",
+    "Approval",
     "AuthError",
     "CardError",
     "CardwrightError",
@@ -56,6 +58,7 @@ __all__ = [
     "LoadedCard",
     "Migration",
     "Needs",
+    "PinChange",
     "Policy",
     "PrivateKey",
     "Resolver",
@@ -89,6 +92,7 @@ _HOMES = {
         "SecurityScheme",
     ),
     "card.selection": ("Needs",),
+    "discovery.approval": ("Approval", "PinChange"),
     "discovery.resolver": ("Resolver",),
     "discovery.result": ("Discovery",),
     "errors": ("AuthError", "CardError", "CardwrightError", "FetchError", "UsageError"),

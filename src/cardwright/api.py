@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from cardwright.card.reader import read
 from cardwright.document.parse import Data
@@ -13,12 +13,11 @@ from cardwright.limits import DEFAULT_LIMITS, Limits
 from cardwright.rules.engine import LintReport, Profile, RuleChoice, lint_reading, refusal, refuse_lint_errors
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from cardwright.card.loaded import LoadedCard
     from cardwright.card.migration import Layout, Migration
     from cardwright.card.selection import Needs
     from cardwright.discovery.locate import Target
+    from cardwright.discovery.resolver import ResolverOptions
     from cardwright.discovery.result import Discovery
     from cardwright.net.credentials import Credential
     from cardwright.signing.keys import KeySet
@@ -125,18 +124,28 @@ def discover(
     *,
     needs: Needs | None = None,
     credentials: Sequence[Credential] = (),
-    allow_hosts: Iterable[str] = (),
-    ca_file: str | Path | None = None,
-    proxy: str | None = None,
-    limits: Limits = DEFAULT_LIMITS,
+    identity: str = "",
+    extended: bool = False,
+    refresh: bool = False,
+    **options: Unpack[ResolverOptions],
 ) -> Discovery:
-    """Discover one card and choose its interface. The arguments are those of `Resolver` and its `resolve`."""
+    """Discover one card and choose its interface. The arguments are those of `Resolver` and its `resolve`.
+
+    Each call has a resolver of its own, so nothing is cached between calls unless `cache_dir` is given.
+    """
     from cardwright.card.selection import Needs
     from cardwright.discovery.blocking import run_blocking
     from cardwright.discovery.resolver import Resolver
 
     async def resolve() -> Discovery:
-        async with Resolver(allow_hosts=allow_hosts, ca_file=ca_file, proxy=proxy, limits=limits) as resolver:
-            return await resolver.resolve(target, needs=needs or Needs(), credentials=credentials)
+        async with Resolver(**options) as resolver:
+            return await resolver.resolve(
+                target,
+                needs=needs or Needs(),
+                credentials=credentials,
+                identity=identity,
+                extended=extended,
+                refresh=refresh,
+            )
 
     return run_blocking(resolve())

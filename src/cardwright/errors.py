@@ -45,3 +45,7 @@ class AuthError(CardwrightError):
     """Credentials are missing or were refused."""
 
     exit_status = 4
+
+
+def missing_extra(extra: str, what: str) -> UsageError:
+    return UsageError("config", f"{what} needs the `{extra}` extra: pip install 'cardwright[{extra}]'")

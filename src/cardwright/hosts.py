@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 Address = IPv4Address | IPv6Address
 HostKind = Literal["public", "loopback", "private", "wildcard", "placeholder"]
 
+SCHEME = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 INTERNAL_SUFFIXES = ("internal", "local", "localdomain", "lan", "corp", "intranet", "home.arpa", "svc", "consul")
 _RESERVED_SUFFIXES = ("example", "invalid", "test", "example.com", "example.net", "example.org")
@@ -120,3 +121,19 @@ def _origin_of(url: str) -> Origin | None:
     if not (parts.scheme and host and _HOST.fullmatch(host)) or _AMBIGUOUS.search(url):
         return None
     return Origin(parts.scheme, normal_host(host), DEFAULT_PORTS.get(parts.scheme) if port is None else port)
+
+
+def required_origin(url: str) -> Origin:
+    """Return the origin of a URL that has already been checked."""
+    origin = origin_of(url)
+    assert origin is not None
+    return origin
+
+
+def with_scheme(url: str) -> str:
+    """Complete what a person typed: a bare loopback host means HTTP, and any other HTTPS."""
+    if SCHEME.match(url):
+        return url
+    url = f"[{url}]" if url.count(":") > 1 and parse_address(url) else url
+    bare = origin_of(f"any://{url}")
+    return f"{'http' if bare and host_kind(bare.host) == 'loopback' else 'https'}://{url}"

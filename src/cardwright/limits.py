@@ -19,6 +19,10 @@ class Limits:
     """Signatures on one card."""
     findings_per_rule: int = 1000
     """Findings listed for one rule on one card. The rest are counted."""
+    cached_cards: int = 2048
+    """Cards and key sets that a resolver keeps in memory."""
+    cached_bytes: int = 8 << 20
+    """Their size as received. Read, they take about ten times that."""
     redirects: int = 5
     """Redirects followed for one URL."""
     timeout: float = 10.0

@@ -2,7 +2,7 @@
 
 import re
 
-from cardwright.hosts import Origin, origin_of
+from cardwright.hosts import Origin, origin_of, with_scheme
 
 TEMPLATE_VARIABLE = re.compile(r"\$?\{+[^{}]{0,100}\}+|<[^<>]{1,100}>|\$[A-Z_]{2,}|%[A-Z_]{3,}%|__[A-Z_]{1,100}__")
 _GRPC_TARGET = re.compile(r"(?:dns:(?://[^/]*/)?)?(?P<authority>[^/@?#]+:[0-9]+)|dns:///(?P<host>[^/@?#:]+)")
@@ -16,12 +16,12 @@ def is_grpc_target(url: str) -> bool:
 def endpoint_origin(url: str, binding: str) -> Origin | None:
     """Return where an interface lies, or None if its `url` cannot be dialled.
 
-    A gRPC target names no scheme, and counts as HTTPS.
+    A gRPC target names no scheme, and like any bare host means TLS unless it is loopback.
     """
     if TEMPLATE_VARIABLE.search(url):
         return None
     if binding == "GRPC" and (target := _GRPC_TARGET.fullmatch(url)):
-        return origin_of(f"https://{target['authority'] or target['host']}")
+        return origin_of(with_scheme(target["authority"] or target["host"]))
     origin = origin_of(url)
     if origin and binding in ("JSONRPC", "HTTP+JSON") and origin.scheme not in ("http", "https"):
         return None

@@ -1,6 +1,6 @@
 """Chooses the interface to call (section 8.3.2), and checks a card against what the caller needs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 
 from cardwright.card.endpoints import endpoint_origin
@@ -9,7 +9,7 @@ from cardwright.card.model import AgentCard, AgentInterface
 from cardwright.card.schema import GENERATIONS
 from cardwright.card.versions import major_minor
 from cardwright.errors import CardError, UsageError
-from cardwright.text import listed, quote, shown
+from cardwright.text import listed, quote, shown, shown_url
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +37,10 @@ class Needs:
         for name, value in values.items():
             object.__setattr__(self, name, value)
 
+    def of_interfaces(self) -> "Needs":
+        """Return what the caller supports, without what it wants of the agent."""
+        return Needs(bindings=self.bindings, protocol_versions=self.protocol_versions, extensions=self.extensions)
+
 
 @dataclass(frozen=True)
 class PassedOver:
@@ -50,20 +54,26 @@ class PassedOver:
 def interface_summary(interface: AgentInterface) -> dict[str, str]:
     """Return an interface for records and errors, which hold no credentials even if its URL does."""
     summary = {
-        "url": shown(interface.url, 2000),
+        "url": shown_url(interface.url),
         "protocolBinding": shown(interface.protocol_binding),
         "protocolVersion": interface.protocol_version,
     }
     return summary | {"tenant": shown(interface.tenant)} if interface.tenant else summary
 
 
-def select(card: AgentCard, needs: Needs) -> tuple[AgentInterface, tuple[PassedOver, ...]]:
+def select(
+    card: AgentCard, needs: Needs, forbidden: Mapping[AgentInterface, str] | None = None
+) -> tuple[AgentInterface, tuple[PassedOver, ...]]:
     """Return the first interface that the caller supports, and why not each other; or raise `no-interface`."""
     if unmet := _unmet(card, needs):
         raise CardError("no-interface", f"the agent {listed(unmet)}", "Choose another agent, or ask for less.")
     chosen, passed_over = None, []
     for interface in card.supported_interfaces:
-        reason = _objection(interface, needs) or (chosen and "an earlier interface is preferred")
+        reason = (
+            (forbidden and forbidden.get(interface))
+            or _objection(interface, needs)
+            or (chosen and "an earlier interface is preferred")
+        )
         if reason:
             passed_over.append(PassedOver(interface, reason))
         else:

@@ -1,6 +1,8 @@
 """`cardwright discover`."""
 
+from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -8,15 +10,22 @@ from cardwright.api import discover
 from cardwright.card.interfaces import STANDARD_BINDINGS
 from cardwright.card.schema import FOLDED, GENERATIONS, fold
 from cardwright.card.selection import Needs
+from cardwright.cli.discover_many import discover_many
 from cardwright.cli.output import format_option, say, say_json
 from cardwright.cli.sources import Access, access_options
-from cardwright.discovery.locate import Content
-from cardwright.report.summary import summary
-from cardwright.text import shown
+from cardwright.cli.trusting import DEFAULT_PINS, show_notices, trust_options
+from cardwright.discovery.result import Discovery
+from cardwright.errors import UsageError
+from cardwright.report.summary import Rows, summary
+from cardwright.report.trust import trust_lines
+from cardwright.storage.home import cache_folder
+from cardwright.storage.policy_file import Policy
+from cardwright.text import shown, shown_url
+from cardwright.times import in_words
 
 
 @click.command("discover")
-@click.argument("target")
+@click.argument("target", required=False)
 @click.option("--binding", "bindings", multiple=True, help="A binding that you support.  [default: the standard three]")
 @click.option("--protocol-version", "versions", multiple=True, help="An A2A version that you support.  [default: all]")
 @click.option("--extension", "extensions", multiple=True, metavar="URI", help="An extension that you support.")
@@ -28,26 +37,56 @@ from cardwright.text import shown
     help="streaming, push-notifications, extended-agent-card, skill:ID, input:TYPE or output:TYPE.",
 )
 @click.option("--skill", "skills", multiple=True, metavar="ID", help="The same as --require skill:ID.")
+@click.option("--extended", is_flag=True, help="Fetch the card that the agent shows to your credentials.")
+@click.option(
+    "--identity", default="", metavar="LABEL", help="Whose credentials these are, for the cache and the record."
+)
+@trust_options
+@click.option("--require-trusted", is_flag=True, help="Fail on a restricted card too.")
+@click.option("--pins", metavar="FILE", help=f"Approved cards.  [default: {DEFAULT_PINS}, if it exists]")
+@click.option("--audit-log", metavar="FILE", help="Append each resolution's record to this file.")
+@click.option("--refresh", is_flag=True, help="Ask the origin, whatever the cache holds.")
+@click.option("--offline", is_flag=True, help="Use only the cache.")
+@click.option("--cache-private", is_flag=True, help="Also store on disk what your credentials fetched.")
+@click.option("--from", "target_list", metavar="FILE", help="Discover each line of this file, and print JSON Lines.")
+@click.option("--concurrency", type=click.IntRange(1), default=64, show_default=True, help="Targets at once.")
+@click.option("--per-host", type=click.IntRange(1), default=8, show_default=True, help="Targets at once on one host.")
 @format_option
 @access_options
 def command(
-    target: str,
+    target: str | None,
     bindings: tuple[str, ...],
     versions: tuple[str, ...],
     extensions: tuple[str, ...],
     required: tuple[str, ...],
     skills: tuple[str, ...],
+    extended: bool,
+    identity: str,
+    policy: Policy | None,
+    require_trusted: bool,
+    pins: str | None,
+    audit_log: str | None,
+    refresh: bool,
+    offline: bool,
+    cache_private: bool,
+    target_list: str | None,
+    concurrency: int,
+    per_host: int,
     output_format: str,
     access: Access,
 ) -> int:
-    """Find an agent's card, and choose the interface to call.
+    """Find an agent's card, decide how far to trust it, and choose the interface to call.
 
     TARGET is a host, a base URL, a card's URL, a file or -.
 
     \b
     Example:
-      cardwright discover agent.acme.dev --require streaming --binding JSONRPC
+      cardwright discover agent.acme.dev --require streaming --policy policy.toml
     """
+    if (target is None) == (target_list is None):
+        raise UsageError("usage", "give either a TARGET or --from FILE", "See `cardwright discover --help`.")
+    if refresh and offline:
+        raise UsageError("usage", "--refresh and --offline exclude each other")
     wanted = _wanted([*required, *(f"skill:{skill}" for skill in skills)])
     needs = Needs(
         bindings=bindings or STANDARD_BINDINGS,
@@ -55,23 +94,38 @@ def command(
         extensions=extensions,
         **wanted,
     )
+    options = access.resolver_options()
+    options |= {"policy": policy, "require_trusted": require_trusted, "audit_log": audit_log}
+    options |= {"cache_dir": cache_folder(), "cache_private": cache_private, "offline": offline}
+    options["pins"] = pins or (DEFAULT_PINS if Path(DEFAULT_PINS).exists() else None)
+    request: dict[str, Any] = {"needs": needs, "identity": identity, "extended": extended, "refresh": refresh}
+    show_notices()
+    if target is None:
+        return discover_many(
+            target_list or "", access, options, request | {"concurrency": concurrency, "per_host": per_host}
+        )
+
     place = access.place(target)
-    found = discover(
-        place.data if isinstance(place, Content) else place if isinstance(place, Path) else target,
-        needs=needs,
-        credentials=access.credentials([place]),
-        allow_hosts=access.allowed([place]),
-        ca_file=access.ca_file,
-        proxy=access.proxy_url(),
-        limits=access.limits,
-    )
+    found = discover(place, credentials=access.credentials([place]), **request, **options)
     if output_format == "json":
         say_json(found.to_dict())
     else:
-        source = f"{shown(found.source or 'standard input')} (an A2A {found.received.generation} card)"
-        route = [source, *(f"redirected to {shown(url)}" for url in found.redirects)]
-        say(summary(found.card, found.interface, found.passed_over, found.findings, [("Card", route)]))
+        say(summary(found.card, found.interface, found.passed_over, found.findings, _provenance(found)))
     return 0
+
+
+def _provenance(found: Discovery) -> Rows:
+    kind = f"an {'extended ' * bool(found.public)}A2A {found.received.generation} card"
+    route = [f"{shown_url(found.source or 'standard input')} ({kind})"]
+    route += [f"redirected to {shown_url(url)}" for url in found.redirects]
+    age = f"{found.cache}, {in_words(timedelta(seconds=found.age))} old; --refresh asks the origin"
+    cache = {"miss": [], "revalidated": ["revalidated: the origin says that it is current"]}.get(found.cache, [age])
+    pin = (
+        [found.pin.outcome + (f", approved by {shown(found.pin.approver)}" if found.pin.approver else "")]
+        if found.pin
+        else []
+    )
+    return [("Trust", trust_lines(found.trust)), ("Pin", pin), ("Card", route), ("Cache", cache)]
 
 
 def _wanted(required: list[str]) -> dict[str, list[str]]:

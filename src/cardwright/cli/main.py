@@ -14,7 +14,7 @@ from cardwright.cli.output import fail
 from cardwright.errors import CardwrightError, UsageError
 from cardwright.text import shown
 
-COMMANDS = ("init", "lint", "migrate", "rules", "discover")
+COMMANDS = ("init", "lint", "migrate", "rules", "discover", "cache", "pin", "keys", "sign", "verify", "policy")
 
 
 class _LazyGroup(click.Group):

@@ -40,12 +40,20 @@ def say_json(value: Any) -> None:
 
 def fail(error: CardwrightError, as_json: bool) -> int:
     if as_json:
-        say_json({"error": error.to_dict()})
+        trust = {"trust": error.details["trust"]} if "trust" in error.details else {}
+        say_json({"error": error.to_dict(), **trust})
         return error.exit_status
     label = paint(f"error[{error.code}]", "error")
     tried = error.details.get("tried", ())
     if len(tried) > 1:
-        remark("\n".join([f"{label}: no card was found", *(f"  {each['url']}: {each['message']}" for each in tried)]))
+        remark(
+            "\n".join(
+                [
+                    f"{label}: no {error.details.get('stage', 'usable')} card was found",
+                    *(f"  {each['url']}: {each['message']}" for each in tried),
+                ]
+            )
+        )
     else:
         remark(f"{label}: {printable(error.message)}")
     if error.hint:

@@ -21,6 +21,7 @@ from cardwright.storage.files import read_file
 from cardwright.text import listed, quote
 
 if TYPE_CHECKING:
+    from cardwright.discovery.resolver import ResolverOptions
     from cardwright.net.credentials import Credential
 
 Place = Remote | Path | Content
@@ -29,7 +30,16 @@ _OPTIONS = (
     click.option("--allow-host", "allow_hosts", multiple=True, metavar="HOST", help="Also allow this host or network."),
     click.option("--timeout", type=float, metavar="S", help="Seconds for a whole fetch.  [default: 10]"),
     click.option("--limit", "limit_settings", multiple=True, metavar="NAME=N", help="Set a limit, as in depth=100."),
+    click.option(
+        "--retries", type=click.IntRange(0), default=0, metavar="N", help="Retry a transient failure N times."
+    ),
     click.option("--bearer-env", metavar="NAME", help="Send the bearer token in this environment variable."),
+    click.option("--basic-env", metavar="NAME", help="Send the user:password in this variable."),
+    click.option("--api-key-env", metavar="NAME", help="Send this variable's key where the card's scheme says."),
+    click.option("--client-id", metavar="ID", help="Get a token as this OAuth 2 client."),
+    click.option("--client-secret-env", metavar="NAME", help="The variable with that client's secret."),
+    click.option("--token-url", metavar="URL", help="Where to get it.  [default: the card's, on a credential origin]"),
+    click.option("--scope", "scopes", multiple=True, help="A scope to ask for.  [default: what the card requires]"),
     click.option("--header-env", multiple=True, metavar="HEADER=NAME", help="Send a header from a variable."),
     click.option("--client-cert", metavar="FILE", help="Present this client certificate (PEM)."),
     click.option("--client-key", metavar="FILE", help="Its key, if that is in another file."),
@@ -65,7 +75,14 @@ class Access:
     allow_hosts: tuple[str, ...]
     timeout: float | None
     limit_settings: tuple[str, ...]
+    retries: int
     bearer_env: str | None
+    basic_env: str | None
+    api_key_env: str | None
+    client_id: str | None
+    client_secret_env: str | None
+    token_url: str | None
+    scopes: tuple[str, ...]
     header_env: tuple[str, ...]
     client_cert: str | None
     client_key: str | None
@@ -89,14 +106,13 @@ class Access:
             raise UsageError("usage", "--proxy holds a password", "Put that URL in CARDWRIGHT_PROXY instead.")
         return self.proxy or os.environ.get("CARDWRIGHT_PROXY") or None
 
-    def allowed(self, places: Iterable[Place]) -> list[str]:
-        typed = (entry for place in places if isinstance(place, Remote) for entry in typed_allowance(place.origin.host))
-        return list(dict.fromkeys([*self.allow_hosts, *typed]))
-
-    def credentials(self, places: Iterable[Place]) -> list[Credential]:
-        from cardwright.net.credentials import Credential
+    def credentials(self, places: Iterable[Place], *, many: bool = False) -> list[Credential]:
+        from cardwright.net.credentials import Credential, OAuthClient
 
         headers = {"Authorization": f"Bearer {secret_from_env(self.bearer_env)}"} if self.bearer_env else {}
+        if self.basic_env:
+            user, _, password = secret_from_env(self.basic_env).partition(":")
+            headers |= Credential.basic(user, password).headers
         for setting in self.header_env:
             header, equals, variable = setting.partition("=")
             if not equals:
@@ -104,14 +120,32 @@ class Access:
             headers[header.strip()] = secret_from_env(variable.strip())
         if self.client_key and not self.client_cert:
             raise UsageError("usage", "--client-key needs --client-cert")
-        if not (headers or self.client_cert):
-            return []
+        if bool(self.client_id) != bool(self.client_secret_env) or (
+            (self.token_url or self.scopes) and not self.client_id
+        ):
+            raise UsageError("usage", "OAuth needs both --client-id and --client-secret-env")
+        parts: list[dict[str, Any]] = [{"headers": headers}] if headers else []
+        parts += [{"certificate": self.client_cert, "key": self.client_key}] if self.client_cert else []
+        parts += [{"api_key_value": secret_from_env(self.api_key_env)}] if self.api_key_env else []
+        if self.client_id and self.client_secret_env:
+            client = OAuthClient(self.client_id, secret_from_env(self.client_secret_env), self.token_url, self.scopes)
+            parts.append({"oauth_client": client})
         targets = {str(place.origin) for place in places if isinstance(place, Remote)}
-        if len(targets) > 1 and not self.credential_origins:
+        many = many or len(targets) > 1
+        if parts and many and not self.credential_origins:
             hint = "Say which origins may receive it, with --credential-origin."
             raise UsageError("usage", "with several targets, a credential must be bound to its origins", hint)
-        origins = [*self.credential_origins, *(targets if len(targets) == 1 else ())]
-        return [Credential(headers=headers, certificate=self.client_cert, key=self.client_key, origins=origins)]
+        return [Credential(**part, origins=[*self.credential_origins, *(() if many else targets)]) for part in parts]
+
+    def resolver_options(self) -> ResolverOptions:
+        return {
+            "allow_hosts": self.allow_hosts,
+            "ca_file": self.ca_file,
+            "proxy": self.proxy_url(),
+            "limits": self.limits,
+            "retries": self.retries,
+            "interactive": True,
+        }
 
     def place(self, argument: str) -> Place:
         if argument == "-":
@@ -129,16 +163,19 @@ class Access:
         if not isinstance(place, Remote):
             return read(self.local_data(place), self.limits)
         from cardwright.discovery.blocking import run_blocking
-        from cardwright.discovery.fetch import fetch_card
+        from cardwright.discovery.fetch import Fetcher, reading_of
+        from cardwright.discovery.presenting import Tokens
         from cardwright.net.transport import Transport
 
-        rules = AddressRules().allowing(self.allowed([place]))
+        rules = AddressRules().allowing([*self.allow_hosts, *typed_allowance(place.origin.host)])
         credentials = self.credentials([place, *among])
 
         async def fetch() -> Reading:
             transport = Transport(self.limits, ca_file=self.ca_file, proxy=self.proxy_url())
+            fetcher = Fetcher(transport, rules, self.limits, self.retries, end_to_end=True)
             try:
-                return (await fetch_card(transport, place, rules, credentials, self.limits)).reading
+                entry, _ = await fetcher.card(place, await Tokens().exchanged(fetcher, "", credentials))
+                return reading_of(entry, self.limits)
             finally:
                 await transport.close()
 

@@ -1,89 +1,168 @@
 """Tries a target's URLs in turn, until one gives a card."""
 
 import asyncio
-from collections.abc import Sequence
-from dataclasses import dataclass
+import logging
+import random
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from math import inf
+from typing import TypeVar
 
 from cardwright.card.reader import Reading, read
 from cardwright.discovery.locate import Remote
 from cardwright.errors import AuthError, CardwrightError, FetchError
+from cardwright.freshness import KEPT_HEADERS, redirect_lifetime, retry_after, updated, validators
 from cardwright.limits import Limits
 from cardwright.net.addresses import AddressRules
 from cardwright.net.credentials import Credential
 from cardwright.net.transport import Response, Transport
-from cardwright.text import shown
+from cardwright.storage.cache_entry import Entry
+from cardwright.text import shown, shown_url
+
+log = logging.getLogger("cardwright")
+
+T = TypeVar("T")
 
 # Answers that say "no card here", as opposed to "the card is broken" or "the server is in trouble".
 _NOTHING_HERE = ("not-found", "html-page", "empty", "not-a-card")
 # An older agent guards every path but its own card's.
 _GUARDED = ("unauthorized", "forbidden")
+_TRANSIENT = ("connection", "server-error", "rate-limited")
+_FIRST_BACKOFF = 0.2
 
 
 @dataclass(frozen=True)
-class Fetched:
-    url: str
-    """The URL that was asked for."""
-    response: Response
-    reading: Reading
+class Fetcher:
+    """Makes requests under one set of address rules."""
+
+    transport: Transport
+    rules: AddressRules
+    limits: Limits
+    retries: int = 0
+    clock: Callable[[], float] = time.time
+    end_to_end: bool = False
+    """Whether caches on the way are told to ask the origin too."""
+
+    async def patiently(self, attempt: Callable[[], Awaitable[T]], deadline: float | None = None) -> T:
+        """Run `attempt`, again after a transient failure, all before the deadline on the loop's clock."""
+        loop = asyncio.get_running_loop()
+        deadline = deadline or loop.time() + self.limits.timeout
+        failures = 0
+        while True:
+            try:
+                async with asyncio.timeout_at(deadline):
+                    return await attempt()
+            except TimeoutError:
+                message = f"no complete answer within {self.limits.timeout:g} s"
+                raise FetchError("timeout", message, "Try again, or raise --timeout.") from None
+            except FetchError as error:
+                backoff = _FIRST_BACKOFF * 2 ** min(failures, 10) * random.uniform(0.5, 1)
+                wait = max(backoff, error.details.get("retryAfter", 0))
+                if failures >= self.retries or error.code not in _TRANSIENT or loop.time() + wait >= deadline:
+                    raise
+                log.info("Trying again in %.1f s: %s", wait, error.message)
+            failures += 1
+            await asyncio.sleep(wait)
+
+    async def get(
+        self, url: str, credentials: Sequence[Credential] = (), stored: Entry | None = None
+    ) -> tuple[Entry, bool]:
+        """GET a URL, conditionally if `stored` allows. Also returns whether that is still current."""
+        requested = self.clock()
+        # With a signature that has run out, only a new body helps.
+        comparable = stored and stored.url == url and requested < (stored.signature_expires or inf)
+        conditions = {[url, *stored.redirects][-1]: validators(stored.headers)} if stored and comparable else {}
+        headers = {"Cache-Control": "no-cache"} if self.end_to_end else {}
+        response = await self.transport.get(url, self.rules, credentials, headers, conditions)
+        if stored and response.status == 304 and conditions.get(response.url):
+            merged = updated(stored.headers, response.headers)
+            if merged is None:
+                return await self.get(url, credentials)
+            entry = self.entry(url, replace(response, headers=merged, body=stored.body), requested)
+            entry.trusted = stored.trusted
+            return entry, True
+        check_status(response, any(each.is_for(response.origin) for each in credentials), self.clock())
+        return self.entry(url, response, requested), False
+
+    def entry(self, url: str, response: Response, requested: float) -> Entry:
+        received = self.clock()
+        route = min((redirect_lifetime(hop.status, hop.headers, received) for hop in response.hops), default=inf)
+        return Entry(
+            url=url,
+            redirects=[hop.url for hop in (*response.hops, response)][1:],
+            headers={name: response.headers[name] for name in KEPT_HEADERS if name in response.headers},
+            body=response.body,
+            requested=requested,
+            received=received,
+            located=received,
+            route_expires=None if route == inf else received + route,
+        )
+
+    async def card(
+        self, remote: Remote, credentials: Sequence[Credential], stored: Entry | None = None, first: str | None = None
+    ) -> tuple[Entry, bool]:
+        """Fetch and read a card within one deadline, from `first` if that still answers.
+
+        A failure lists each URL tried and what came back.
+        """
+        deadline = asyncio.get_running_loop().time() + self.limits.timeout
+        authenticated = any(credential.is_for(remote.origin) for credential in credentials)
+        failures: dict[str, CardwrightError] = {}
+        for url in sorted(remote.urls, key=lambda url: url != first):
+            try:
+                entry, not_modified = await self.patiently(partial(self.get, url, credentials, stored), deadline)
+                if stored and not_modified and Reading in stored.memo:
+                    entry.memo[Reading] = stored.memo[Reading]
+                reading_of(entry, self.limits)
+                return entry, not_modified
+            except CardwrightError as error:
+                failures[url] = error
+                if error.code not in (_NOTHING_HERE if authenticated else _NOTHING_HERE + _GUARDED):
+                    break
+        raise _most_telling(failures, remote)
 
 
-async def fetch_card(
-    transport: Transport, remote: Remote, rules: AddressRules, credentials: Sequence[Credential], limits: Limits
-) -> Fetched:
-    """Fetch and read a card within one deadline. A failure lists each URL tried and what came back."""
-    authenticated = any(credential.is_for(remote.origin) for credential in credentials)
-    failures: list[tuple[str, CardwrightError]] = []
-    url = remote.urls[0]
-    try:
-        async with asyncio.timeout(limits.timeout):
-            for url in remote.urls:
-                try:
-                    response = await transport.get(url, rules, credentials)
-                    check_status(response, authenticated)
-                    return Fetched(url, response, read(response.body, limits, served=True))
-                except CardwrightError as error:
-                    failures.append((url, error))
-                    if error.code not in (_NOTHING_HERE if authenticated else _NOTHING_HERE + _GUARDED):
-                        break
-    except TimeoutError:
-        failures.append((url, timed_out(limits)))
-    raise _most_telling(failures)
+def reading_of(entry: Entry, limits: Limits) -> Reading:
+    if Reading not in entry.memo:
+        entry.memo[Reading] = read(entry.body, limits, served=True)
+    reading: Reading = entry.memo[Reading]
+    return reading
 
 
-def timed_out(limits: Limits) -> FetchError:
-    return FetchError("timeout", f"no complete answer within {limits.timeout:g} s", "Try again, or raise --timeout.")
-
-
-def check_status(response: Response, authenticated: bool) -> None:
+def check_status(response: Response, authenticated: bool, now: float) -> None:
     status = response.status
     if 200 <= status < 300:
         return
-    said = f"HTTP {status}" + (f" from {shown(response.url)}" if response.redirects else "")
+    said = f"HTTP {status}" + (f" from {shown_url(response.url)}" if response.hops else "")
     if status == 401:
         challenge = response.headers.get("www-authenticate", "").partition(" ")[0]
         wanted = f"; the server asks for {shown(challenge, 30)}" if challenge else ""
-        problem = (
-            "the credentials were refused" if authenticated and not response.redirects else "credentials are needed"
-        )
+        if authenticated:
+            hint = "Check that they are current, and meant for this agent."
+            raise AuthError("unauthorized", f"{said}: the credentials were refused{wanted}", hint)
         hint = "Pass them with --bearer-env or --header-env. They reach another origin only with --credential-origin."
-        raise AuthError("unauthorized", f"{said}: {problem}{wanted}", hint)
+        raise AuthError("unauthorized", f"{said}: credentials are needed{wanted}", hint)
     if status == 403:
         raise AuthError(
             "forbidden", f"{said}: access is denied", "Ask the agent's owner, or check a firewall's bot rules."
         )
+    wait = retry_after(response.headers, now)
+    details, later = ({}, "") if wait is None else ({"retryAfter": wait}, f"; retry after {wait:.0f} s")
     if status == 429:
-        wait = response.headers.get("retry-after")
-        message = f"{said}: too many requests" + (f"; retry after {shown(wait, 40)}" if wait else "")
-        raise FetchError("rate-limited", message, "Wait, then try again.")
+        raise FetchError("rate-limited", f"{said}: too many requests{later}", "Wait, then try again.", **details)
     if status >= 500 or status == 408:
-        raise FetchError("server-error", f"{said}: the server failed", "Try again later, or tell the agent's owner.")
+        hint = "Try again later, or tell the agent's owner."
+        raise FetchError("server-error", f"{said}: the server failed{later}", hint, **details)
     hint = "Check the host and the path. A proxy in front of the agent must pass /.well-known/ on."
-    raise FetchError("not-found", f"{said}: no card here", hint)
+    raise FetchError("not-found", f"{said}: nothing here", hint)
 
 
-def _most_telling(failures: list[tuple[str, CardwrightError]]) -> CardwrightError:
-    # The third URL is a guess that the base is itself the card, so its failure says little.
-    error = next((error for _, error in failures[:2] if error.code != "not-found"), failures[0][1])
-    tried = [{"url": shown(url, 2000), "code": each.code, "message": each.message} for url, each in failures]
+def _most_telling(failures: dict[str, CardwrightError], remote: Remote) -> CardwrightError:
+    # The third URL is a guess that the base is itself the card, so its failure says little, unless it came first.
+    telling = [error for index, (url, error) in enumerate(failures.items()) if not index or url in remote.urls[:2]]
+    error = next((error for error in telling if error.code != "not-found"), telling[0])
+    tried = [{"url": shown_url(url), "code": each.code, "message": each.message} for url, each in failures.items()]
     message = "; ".join(f"{each['url']}: {each['message']}" for each in tried)
     return type(error)(error.code, message, error.hint, **error.details, tried=tried)

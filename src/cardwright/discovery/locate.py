@@ -2,21 +2,18 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from cardwright.document.parse import Data
 from cardwright.errors import UsageError
-from cardwright.hosts import Origin, host_kind, origin_of, parse_address
+from cardwright.hosts import SCHEME, Origin, origin_of, with_scheme
 from cardwright.text import quote
 
 CARD_PATH = "/.well-known/agent-card.json"
 OLD_CARD_PATH = "/.well-known/agent.json"
-_SCHEME = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _CONTENT = re.compile(r'[\s\ufeff]*(?:\{|\[\s*[{"\]]|/[/*])')
-
-Target = Data | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -25,40 +22,54 @@ class Remote:
     urls: tuple[str, ...]
     """The places to try, in order."""
 
+    @property
+    def agent(self) -> str:
+        """One name for the agent, whether it was given by its base URL or by either well-known one."""
+        return self.urls[0].removesuffix(CARD_PATH).removesuffix(OLD_CARD_PATH)
+
 
 @dataclass(frozen=True)
 class Content:
-    data: Data
+    data: Data = field(repr=False)
+
+
+Target = Data | os.PathLike[str] | Remote | Content
 
 
 def locate(target: Target) -> Remote | Path | Content:
+    if isinstance(target, Remote | Content):
+        return target
     if isinstance(target, os.PathLike):
         return Path(target)
     if not isinstance(target, str) or _CONTENT.match(target):
         return Content(target)
-    if not _SCHEME.match(target.strip()) and target.lower().endswith((".json", ".jsonc")):
+    if not SCHEME.match(target.strip()) and target.lower().endswith((".json", ".jsonc")):
         return Path(target)
     return locate_remote(target)
 
 
-def locate_remote(target: str) -> Remote:
+def locate_remote(target: str, *, exact: bool = False) -> Remote:
     url = target.strip()
-    if "@" in re.split("[/?#]", _SCHEME.sub("", url, count=1))[0]:
+    if "@" in re.split("[/?#]", SCHEME.sub("", url, count=1))[0]:
         hint = "Pass credentials apart from the URL, with --bearer-env or --header-env."
         raise UsageError("usage", "the URL holds a user name or password", hint)
-    if not _SCHEME.match(url):
-        url = f"[{url}]" if url.count(":") > 1 and parse_address(url) else url
-        bare = origin_of(f"any://{url}")
-        url = f"{'http' if bare and host_kind(bare.host) == 'loopback' else 'https'}://{url}"
+    url = with_scheme(url)
     origin = origin_of(url)
     if origin is None or origin.scheme not in ("http", "https"):
         hint = "Give a host (agent.acme.dev), an http(s) URL, or a file that exists."
         raise UsageError("usage", f"{quote(target)} is not a host, a URL or a file", hint)
     parts = urlsplit(url)
-    exact = f"{origin}{parts.path}" + (f"?{parts.query}" if parts.query else "")
+    whole = f"{origin}{parts.path}" + (f"?{parts.query}" if parts.query else "")
     base = parts.path.rstrip("/").removesuffix("/.well-known")
-    if parts.query or base.lower().endswith(".json") or "/.well-known/" in base:
-        return Remote(origin, (exact,))
+    if exact or parts.query or base.lower().endswith(".json") or "/.well-known/" in base:
+        return Remote(origin, (whole,))
     well_known = (f"{origin}{base}{CARD_PATH}", f"{origin}{base}{OLD_CARD_PATH}")
     # A path may also be the card's own URL, which only asking can tell.
-    return Remote(origin, (*well_known, exact) if base and not parts.path.endswith("/") else well_known)
+    return Remote(origin, (*well_known, whole) if base and not parts.path.endswith("/") else well_known)
+
+
+def agent_of(place: Remote | Path | Content) -> str:
+    """Return the name under which an agent is cached and pinned. Content has none."""
+    if isinstance(place, Remote):
+        return place.agent
+    return place.as_posix() if isinstance(place, Path) else ""

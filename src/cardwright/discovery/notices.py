@@ -5,23 +5,38 @@ from collections.abc import Iterator
 from cardwright.card.notes import Fault
 from cardwright.card.reader import Reading
 from cardwright.card.selection import Needs
+from cardwright.discovery.approval import PinStatus
 from cardwright.discovery.locate import OLD_CARD_PATH, Remote
+from cardwright.discovery.public_card import Arrival
 from cardwright.net.addresses import AddressRules
-from cardwright.net.transport import Response
 from cardwright.rules import discovered
 from cardwright.rules.addresses import addresses
+from cardwright.storage.cache_entry import Entry
 from cardwright.text import quote, shown
 
 
-def route_faults(remote: Remote, url: str, response: Response) -> Iterator[Fault]:
-    if url != remote.urls[0] and url.endswith(OLD_CARD_PATH):
+def notices(
+    arrival: Arrival, place: object, rules: AddressRules, needs: Needs, pin: PinStatus | None
+) -> Iterator[Fault]:
+    if arrival.entry and isinstance(place, Remote):
+        yield from _route_faults(place, arrival.entry)
+        for other in arrival.assessment.evidence[1:]:
+            message = f"a redirect led to another origin, {shown(str(other.origin))}, whose rules apply too"
+            yield Fault(discovered.OTHER_ORIGIN, (), message)
+    if pin and pin.outcome == "warned":
+        yield Fault(discovered.PIN_CHANGED, (), "the card has changed since it was approved")
+    yield from _caller_faults(arrival.assessment.reading, rules, needs)
+
+
+def _route_faults(remote: Remote, entry: Entry) -> Iterator[Fault]:
+    if entry.url != remote.urls[0] and entry.url.endswith(OLD_CARD_PATH):
         yield Fault(discovered.OLD_CARD_PATH, (), f"the card is only at {OLD_CARD_PATH}, where 1.0 clients do not look")
-    media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    media_type = entry.headers.get("content-type", "").partition(";")[0].strip().lower()
     if not media_type.endswith(("/json", "+json")):
         yield Fault(discovered.CONTENT_TYPE, (), f"the card is served as {quote(media_type)}, not as JSON")
 
 
-def caller_faults(reading: Reading, rules: AddressRules, needs: Needs) -> Iterator[Fault]:
+def _caller_faults(reading: Reading, rules: AddressRules, needs: Needs) -> Iterator[Fault]:
     for address in addresses(reading.view):
         dialled = address.is_dialled and address.origin and address.origin.scheme in ("http", "https")
         if dialled and address.origin and (reason := rules.likely_refusal(address.origin)):

@@ -1,85 +1,275 @@
-"""Runs the steps of discovery in order. The decisions are made elsewhere."""
+"""The long-lived object behind discovery: it owns the connections, the cache and the policy."""
 
-from collections.abc import Iterable, Sequence
+import logging
+import os
+import time
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from types import TracebackType
-from typing import Self
+from typing import Any, Self, TypedDict
+from urllib.parse import urljoin
 
-from cardwright.card.loaded import LoadedCard
-from cardwright.card.notes import Fault
-from cardwright.card.reader import read
-from cardwright.card.selection import Needs, select
-from cardwright.discovery.fetch import fetch_card
-from cardwright.discovery.locate import Remote, Target, locate
-from cardwright.discovery.notices import caller_faults, route_faults
-from cardwright.discovery.result import Discovery
+from cardwright.card.selection import Needs
+from cardwright.discovery.approval import Approvals, OnChange
+from cardwright.discovery.assessment import Assessment, Assessor
+from cardwright.discovery.caching import CachingFetcher
+from cardwright.discovery.fetch import Fetcher
+from cardwright.discovery.locate import Remote, Target, agent_of, locate, locate_remote
+from cardwright.discovery.many import as_they_finish
+from cardwright.discovery.presenting import Tokens
+from cardwright.discovery.public_card import PublicCards
+from cardwright.discovery.resolution import Resolution
+from cardwright.discovery.result import Discovery, Request
+from cardwright.discovery.session import Session
+from cardwright.errors import CardwrightError, UsageError
 from cardwright.limits import DEFAULT_LIMITS, Limits
-from cardwright.net.addresses import AddressRules
+from cardwright.net.addresses import AddressRules, typed_allowance
 from cardwright.net.credentials import Credential
 from cardwright.net.transport import Transport
-from cardwright.rules.engine import lint_reading, place_faults, profile_for
-from cardwright.storage.files import read_file
+from cardwright.storage.audit import append_record
+from cardwright.storage.cache import Cache
+from cardwright.storage.pins import Pins
+from cardwright.storage.policy_file import Policy, WatchedPolicy
+from cardwright.text import shown, shown_url
+from cardwright.times import timestamp
 
+log = logging.getLogger("cardwright")
+
+FilePath = str | os.PathLike[str]
 _ANY = Needs()
 
 
-class Resolver:
-    """Discovers cards over one connection pool. Use it with `async with`, on one event loop.
+class ResolverOptions(TypedDict, total=False):
+    """The arguments of `Resolver`, for the functions that make one."""
 
-    It reaches public HTTPS only, unless `allow_hosts` lists other hosts or networks. `ca_file` adds
-    a private certificate authority. No proxy is used unless `proxy` names one.
+    policy: Policy | FilePath | None
+    require_trusted: bool
+    allow_hosts: Iterable[str]
+    ca_file: FilePath | None
+    proxy: str | None
+    limits: Limits
+    retries: int
+    cache_dir: FilePath | None
+    cache_private: bool
+    offline: bool
+    pins: FilePath | None
+    on_change: OnChange | None
+    audit_log: FilePath | None
+    interactive: bool
+    clock: Callable[[], float]
+
+
+class Resolver:
+    """Gives cards that are fresh, trusted and approved. Keep one, with `async with`, on one event loop.
+
+    docs/resolver.md describes each argument.
     """
 
     def __init__(
         self,
         *,
+        policy: Policy | FilePath | None = None,
+        require_trusted: bool = False,
         allow_hosts: Iterable[str] = (),
-        ca_file: str | Path | None = None,
+        ca_file: FilePath | None = None,
         proxy: str | None = None,
         limits: Limits = DEFAULT_LIMITS,
+        retries: int = 2,
+        cache_dir: FilePath | None = None,
+        cache_private: bool = False,
+        offline: bool = False,
+        pins: FilePath | None = None,
+        on_change: OnChange | None = None,
+        audit_log: FilePath | None = None,
+        interactive: bool = False,
+        clock: Callable[[], float] = time.time,
     ) -> None:
-        self._rules = AddressRules().allowing(allow_hosts)
-        self._limits = limits
-        self._transport = Transport(limits, ca_file=str(ca_file) if ca_file else None, proxy=proxy)
+        if on_change and not pins:
+            raise UsageError("usage", "on_change is called for pinned cards, so it needs pins=")
+        self._require_trusted = require_trusted
+        self._interactive = interactive
+        self._audit_log = Path(audit_log).absolute() if audit_log else None
+        self._allowed = AddressRules().allowing(allow_hosts)
+        transport = Transport(limits, ca_file=os.fspath(ca_file) if ca_file else None, proxy=proxy)
+        self._fetcher = Fetcher(transport, self._allowed, limits, retries, clock)
+        cache = Cache(limits, Path(cache_dir).absolute() if cache_dir else None, private_on_disk=cache_private)
+        self._caching = CachingFetcher(cache, clock, offline=offline)
+        self._assessor = Assessor()
+        self._public_cards = PublicCards(self._assessor)
+        self._tokens = Tokens()
+        self._approvals = Approvals(Pins(pins), on_change, limits) if pins else None
+        self._watched: WatchedPolicy | None = None
+        self._policy = Policy()
+        self.policy = policy
+
+    @property
+    def policy(self) -> Policy:
+        """The policy in force. Assign to change it; one given as a path follows its file."""
+        if self._watched and (current := self._watched.current()) is not self._policy:
+            self._adopt(current)
+        return self._policy
+
+    @policy.setter
+    def policy(self, policy: Policy | FilePath | None) -> None:
+        watched = None if policy is None or isinstance(policy, Policy) else WatchedPolicy(policy)
+        self._adopt(watched.current() if watched else policy if isinstance(policy, Policy) else Policy())
+        self._watched = watched
+
+    def _adopt(self, policy: Policy) -> None:
+        rules = replace(self._allowed, public=policy.network.public).allowing(policy.network.allow_hosts)
+        if rules != self._fetcher.rules:
+            self._fetcher.transport.retire_connections()
+        self._policy, self._fetcher = policy, replace(self._fetcher, rules=rules)
+        self._caching.start_afresh(lambda key: True)
 
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    async def __aexit__(self, *exception: object) -> None:
         await self.close()
 
     async def close(self) -> None:
-        await self._transport.close()
+        """End all work and close all connections. The resolver can be used again, and keeps its cache."""
+        if self._approvals:
+            await self._approvals.close()
+        await self._caching.close()
+        await self._tokens.close()
+        await self._fetcher.transport.close()
 
     async def resolve(
-        self, target: Target, *, needs: Needs = _ANY, credentials: Sequence[Credential] = ()
+        self,
+        target: Target,
+        *,
+        needs: Needs = _ANY,
+        credentials: Sequence[Credential] = (),
+        identity: str = "",
+        extended: bool = False,
+        refresh: bool = False,
     ) -> Discovery:
-        """Discover the card at a host, a base URL, a card's URL or a file, or read given content."""
-        place, limits = locate(target), self._limits
-        faults: list[Fault] = []
-        redirects: tuple[str, ...] = ()
-        if isinstance(place, Remote):
-            bound = [credential.bound(place.origin) for credential in credentials]
-            fetched = await fetch_card(self._transport, place, self._rules, bound, limits)
-            reading, source, redirects = fetched.reading, fetched.url, fetched.response.redirects
-            faults += route_faults(place, fetched.url, fetched.response)
-        elif isinstance(place, Path):
-            reading, source = read(read_file(place, limits.card_bytes), limits), str(place)
-        else:
-            reading, source = read(place.data, limits), None
-        reading.require_usable()
-        profile = profile_for(place.origin if isinstance(place, Remote) else None)
-        received = LoadedCard(reading, lambda: lint_reading(reading, profile, limits=limits).findings)
-        interface, passed_over = select(received.card, needs)
-        return Discovery(
-            received=received,
-            interface=interface,
-            passed_over=passed_over,
-            source=source,
-            redirects=redirects,
-            time=datetime.now(UTC),
-            _notices=lambda: place_faults(reading, [*faults, *caller_faults(reading, self._rules, needs)]),
+        """Discover the card at a host, a base URL, a card's URL or a file, or read given content.
+
+        `identity` labels the caller whose `credentials` these are. With `extended`, the result is the card
+        that the agent shows to that caller. `refresh` asks the origin whatever the cache holds.
+        """
+        given = [credentials] if isinstance(credentials, Credential) else credentials
+        return await self._resolve(Request(locate(target), needs, given, identity, extended), refresh)
+
+    async def resolve_many(
+        self,
+        targets: Iterable[Target],
+        *,
+        concurrency: int = 64,
+        per_host: int = 8,
+        needs: Needs = _ANY,
+        credentials: Sequence[Credential] = (),
+        identity: str = "",
+        extended: bool = False,
+        refresh: bool = False,
+    ) -> AsyncGenerator[tuple[Target, Discovery | CardwrightError], None]:
+        """Yield each target with its result or its error, as they arrive. `per_host` counts by host and port."""
+        if not all(credential.origins for credential in credentials):
+            raise UsageError(
+                "usage", "with many targets, a credential must be bound to its origins", "Give it origins=."
+            )
+
+        async def one(target: Target) -> tuple[Target, Discovery | CardwrightError]:
+            try:
+                return target, await self.resolve(
+                    target, needs=needs, credentials=credentials, identity=identity, extended=extended, refresh=refresh
+                )
+            except CardwrightError as error:
+                return target, error
+
+        results = as_they_finish(((_group(target), target) for target in targets), one, concurrency, per_host)
+        async with aclosing(results):
+            async for result in results:
+                yield result
+
+    def invalidate(self, target: Target | None = None) -> None:
+        """Forget a target's cards, for every caller; without a target, everything, keys included."""
+        agent = None if target is None else agent_of(locate(target))
+        self._caching.drop({} if agent is None else {"target": agent})
+        self._assessor.forget()
+        if self._approvals:
+            self._approvals.forget(agent)
+
+    def logout(self, identity: str) -> None:
+        """Forget every card and access token that was obtained with this caller's credentials."""
+        self._caching.drop({"identity": identity}, other_than="")
+        self._tokens.forget(identity)
+
+    def permissions_changed(self, identity: str) -> None:
+        """The same as `logout`: this caller's cards and tokens may say more, or less, than is now true."""
+        self.logout(identity)
+
+    async def refresh_on_conflict(self, found: Discovery, status: int, headers: Mapping[str, str]) -> Discovery | None:
+        """Given an agent's answer to a call, fetch the card again if that is a 409 which points at it.
+
+        Returns None for any other answer. The Location is only compared, never followed.
+        """
+        request = found._request
+        location = next((value for name, value in headers.items() if name.lower() == "location"), None)
+        if status != 409 or not location or not isinstance(request.place, Remote):
+            return None
+        try:
+            named = locate_remote(urljoin(found.interface.url, location))
+        except (UsageError, ValueError):
+            return None
+        is_card = len(named.urls) == 1 and named.agent == request.agent
+        if not is_card and named.urls[-1] not in ((found.public or found).source, *(found.public or found).redirects):
+            return None
+        self._caching.cache.drop({"target": request.agent})
+        return await self._resolve(request, refresh=True)
+
+    def _resolution(self, request: Request, refresh: bool) -> Resolution:
+        policy, fetcher = self.policy, self._fetcher
+        if self._interactive and isinstance(request.place, Remote) and policy.network.public:
+            fetcher = replace(fetcher, rules=fetcher.rules.allowing(typed_allowance(request.place.origin.host)))
+        fetcher = replace(fetcher, end_to_end=True) if refresh else fetcher
+        session = Session(policy, fetcher, self._caching, refresh and not self._caching.offline, self._interactive)
+        return Resolution(
+            session, request, self._assessor, self._public_cards, self._tokens, self._approvals, self._require_trusted
         )
+
+    async def _resolve(self, request: Request, refresh: bool) -> Discovery:
+        resolution = self._resolution(request, refresh)
+        try:
+            found = await resolution.run()
+        except CardwrightError as error:
+            log.info("Resolving %s failed (%s): %s", shown_url(request.agent), error.code, error.message)
+            trust = error.details.get("trust")
+            verdict = (
+                {"trust": trust["decision"], "signature": trust["status"], **error.details["digests"]} if trust else {}
+            )
+            self._audit(
+                request, {**resolution.partial_record(), **verdict, "outcome": error.code, "error": error.message}
+            )
+            raise
+        if log.isEnabledFor(logging.DEBUG):
+            log.debug("Resolved %s: %s, cache %s", shown_url(request.agent), found.trust.decision, found.cache)
+        if self._audit_log:
+            self._audit(request, {**found.record, "outcome": "resolved"})
+        return found
+
+    def _audit(self, request: Request, record: Mapping[str, Any]) -> None:
+        if self._audit_log:
+            now = timestamp(datetime.fromtimestamp(self._fetcher.clock(), UTC))
+            who = {"target": shown_url(request.agent) or None, "identity": shown(request.identity) or None}
+            append_record(self._audit_log, {"time": now, **who, **record})
+
+
+async def assess_at_origin(resolver: Resolver, target: Target, credentials: Sequence[Credential]) -> Assessment:
+    """Ask the origin and apply the policy, but return even a rejected card. For a resolver of one use."""
+    place = locate(target)
+    resolution = resolver._resolution(Request(place, _ANY, credentials, "", False), refresh=True)
+    return (await resolution.public_card(credentials, strict=False)).assessment
+
+
+def _group(target: Target) -> object:
+    try:
+        place = locate(target)
+    except UsageError:
+        return None
+    return place.origin if isinstance(place, Remote) else None

@@ -1,65 +1,135 @@
 """What discovering a card gives back."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any
 
 from cardwright.card.loaded import LoadedCard
 from cardwright.card.model import AgentCard, AgentInterface
-from cardwright.card.selection import PassedOver, interface_summary
+from cardwright.card.selection import Needs, PassedOver, interface_summary
+from cardwright.discovery.approval import PinStatus
+from cardwright.discovery.caching import CacheStatus
+from cardwright.discovery.locate import Content, Remote, agent_of
+from cardwright.discovery.notices import notices
+from cardwright.discovery.public_card import Arrival
 from cardwright.findings import Finding
-from cardwright.text import shown
+from cardwright.net.addresses import AddressRules
+from cardwright.net.credentials import Credential
+from cardwright.rules.engine import place_faults
+from cardwright.text import shown, shown_url
+from cardwright.times import timestamp
+from cardwright.trust.decision import Trust
 
-CacheStatus = Literal["miss", "hit", "revalidated", "stale"]
+
+@dataclass(frozen=True)
+class Request:
+    """What a caller asked for."""
+
+    place: Remote | Path | Content
+    needs: Needs
+    credentials: Sequence[Credential]
+    identity: str
+    extended: bool
+
+    @property
+    def agent(self) -> str:
+        return agent_of(self.place)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Discovery:
     """A card, the interface to call, and how both were arrived at."""
 
-    received: LoadedCard
     interface: AgentInterface
     passed_over: tuple[PassedOver, ...]
-    source: str | None
-    """The URL or file that gave the card; None for content."""
-    redirects: tuple[str, ...]
     time: datetime
-    cache: CacheStatus = "miss"
-    _notices: Callable[[], Iterable[Finding]] = field(repr=False, compare=False)
+    pin: PinStatus | None = None
+    """How the public card stands to its pin, if it has one."""
+    public: "Discovery | None" = field(default=None, repr=False)
+    """For an extended card, the discovery of the public one."""
+    _arrival: Arrival = field(repr=False)
+    _request: Request = field(repr=False)
+    _rules: AddressRules = field(repr=False)
 
     @property
     def card(self) -> AgentCard:
-        return self.received.card
+        """The card as far as it is signed, if it is verified, and as far as the policy offers it."""
+        return self._arrival.assessment.card
+
+    @property
+    def received(self) -> LoadedCard:
+        """The whole card as it came, which nothing vouches for."""
+        return self._arrival.assessment.received
+
+    @property
+    def trust(self) -> Trust:
+        return self._arrival.assessment.trust
+
+    @property
+    def source(self) -> str | None:
+        """The URL or file that gave the card; None for content."""
+        return self._arrival.source
+
+    @property
+    def redirects(self) -> tuple[str, ...]:
+        return tuple(self._arrival.entry.redirects) if self._arrival.entry else ()
+
+    @property
+    def cache(self) -> CacheStatus:
+        return self._arrival.cache
+
+    @property
+    def age(self) -> float:
+        """Seconds since the origin made a cached card; 0 for one that was just fetched."""
+        return self._arrival.age
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
-        """What lint finds, and what only discovery can. They are worked out on first use."""
-        return (*self._notices(), *self.received.findings)
+        """What only discovery can find, then what lint does. They are worked out on first use."""
+        faults = notices(self._arrival, self._request.place, self._rules, self._request.needs, self.pin)
+        return (*place_faults(self._arrival.assessment.reading, faults), *self.received.findings)
 
     @property
     def record(self) -> dict[str, Any]:
-        """What was fetched and chosen, as JSON values without secrets."""
+        """What was fetched, believed and chosen, as JSON values without secrets."""
         return {
-            "url": self.source and shown(self.source, 2000),
-            "redirects": [shown(url, 2000) for url in self.redirects],
-            "time": self.time.isoformat(timespec="seconds"),
-            "byteDigest": self.received.byte_digest,
-            "contentDigest": self.received.content_digest,
-            "generation": self.received.generation,
-            "agentVersion": shown(self.card.version),
+            **arrival_record(self._arrival),
+            "time": timestamp(self.time),
+            "identity": shown(self._request.identity) or None,
             "interface": interface_summary(self.interface),
             "passedOver": [each.to_dict() for each in self.passed_over],
-            "cache": self.cache,
+            "pin": self.pin and self.pin.to_dict(),
+            "public": self.public and self.public.record,
         }
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "card": self.card.to_dict(),
             "interface": self.interface.to_dict(),
-            "trust": {"decision": "restricted", "reason": "no signature was checked"},
+            "trust": self.trust.to_dict(),
             "cache": self.cache,
             "findings": [finding.to_dict() for finding in self.findings],
             "record": self.record,
         }
+
+
+def arrival_record(arrival: Arrival) -> dict[str, Any]:
+    received, trust = arrival.assessment.received, arrival.assessment.trust
+    return {
+        "url": arrival.source and shown_url(arrival.source),
+        "redirects": [shown_url(url) for url in arrival.entry.redirects] if arrival.entry else [],
+        "byteDigest": received.byte_digest,
+        "contentDigest": received.content_digest,
+        "generation": received.generation,
+        "agentVersion": shown(received.card.version),
+        "interfaces": [interface_summary(each) for each in received.card.supported_interfaces],
+        "signature": trust.verification.status,
+        "uncovered": [shown(pointer) for pointer in trust.uncovered[:100]],
+        "trust": trust.decision,
+        "anchor": trust.anchor,
+        "cache": arrival.cache,
+        "age": int(arrival.age),
+    }

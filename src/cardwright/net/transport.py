@@ -3,7 +3,7 @@
 import os
 import ssl
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import aiohttp
 from yarl import URL
@@ -16,7 +16,7 @@ from cardwright.net.addresses import AddressRules, refused
 from cardwright.net.credentials import Credential
 from cardwright.net.dialling import CURRENT_DIAL, Dial, NameResolver, open_socket
 from cardwright.net.tls import tls_context, tls_failure
-from cardwright.text import shown
+from cardwright.text import shown, shown_url
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _HEADERS = {"Accept": "application/json, */*;q=0.1", "Accept-Encoding": "gzip, deflate", "User-Agent": "cardwright"}
@@ -26,13 +26,14 @@ _HEADERS = {"Accept": "application/json, */*;q=0.1", "Accept-Encoding": "gzip, d
 class Response:
     url: str
     """Where the answer came from, after any redirects."""
+    origin: Origin
     status: int
     headers: Mapping[str, str]
     """By lower-case name, with repeated headers joined by commas."""
-    body: bytes
+    body: bytes = field(repr=False)
     """Empty unless the status is 2xx or the request asked for the bodies of errors."""
-    redirects: tuple[str, ...] = ()
-    """Each URL that a redirect led to."""
+    hops: tuple["Response", ...] = ()
+    """The redirects that led here."""
 
 
 class Transport:
@@ -40,17 +41,24 @@ class Transport:
 
     def __init__(self, limits: Limits, *, ca_file: str | None = None, proxy: str | None = None) -> None:
         self._limits = limits
-        self._ca_file = ca_file
-        self._proxy = proxy and _checked_proxy(proxy)
+        self.ca_file = ca_file
+        self.proxy = proxy and _checked_proxy(proxy)
         self._session: aiohttp.ClientSession | None = None
-        self._contexts: dict[tuple[str | None, str | None], ssl.SSLContext] = {}
+        self._retired: list[aiohttp.ClientSession] = []
+        self._contexts: dict[tuple[str | None, str | None], tuple[tuple[bytes, ...], ssl.SSLContext]] = {}
         if ca_file:
             self._tls(None)
 
     async def close(self) -> None:
+        self.retire_connections()
+        while self._retired:
+            await self._retired.pop().close()
+
+    def retire_connections(self) -> None:
+        """Reuse no open connection: its address was vetted under rules that no longer hold."""
         if self._session:
-            session, self._session = self._session, None
-            await session.close()
+            self._retired.append(self._session)
+            self._session = None
 
     async def get(
         self,
@@ -58,18 +66,21 @@ class Transport:
         rules: AddressRules,
         credentials: Sequence[Credential] = (),
         headers: Mapping[str, str] | None = None,
+        headers_by_url: Mapping[str, Mapping[str, str]] | None = None,
     ) -> Response:
         """GET, following redirects. Each hop is vetted, and gets only the credentials bound to it."""
-        redirects: list[str] = []
+        hops: list[Response] = []
         while True:
-            response = await self.send("GET", url, rules, credentials, headers)
+            response = await self.send(
+                "GET", url, rules, credentials, {**(headers or {}), **(headers_by_url or {}).get(url, {})}
+            )
             if response.status not in _REDIRECTS:
-                return Response(url, response.status, response.headers, response.body, tuple(redirects))
-            if len(redirects) == self._limits.redirects:
+                return replace(response, hops=tuple(hops)) if hops else response
+            if len(hops) == self._limits.redirects:
                 hint = "The server redirects in a loop, or too often. Give the card's final URL."
                 raise FetchError("redirects", f"more than {self._limits.redirects} redirects", hint)
             url = _redirect_target(url, response.headers.get("location"))
-            redirects.append(url)
+            hops.append(response)
 
     async def send(
         self,
@@ -80,31 +91,33 @@ class Transport:
         headers: Mapping[str, str] | None = None,
         body: bytes | None = None,
         *,
+        query: Mapping[str, str] | None = None,
         error_bodies: bool = False,
     ) -> Response:
-        """Make one request, and follow no redirect."""
+        """Make one request, and follow no redirect. `query` may hold a key, and appears in no result."""
         target, origin = _dialable(url)
-        if reason := rules.refusal_by_name(origin) if self._proxy else rules.refusal(origin):
+        target = target.update_query(query) if query else target
+        if reason := rules.refusal_by_name(origin) if self.proxy else rules.refusal(origin):
             raise refused(origin, reason)
         own = [credential for credential in credentials if credential.is_for(origin)]
         sent = {**_HEADERS, **(headers or {})}
         for credential in own:
             sent |= credential.headers
         tls = self._tls(next((each for each in own if each.certificate), None)) if origin.scheme == "https" else True
-        if any(each.certificate for each in own) and self._proxy and self._proxy.lower().startswith("https"):
+        if any(each.certificate for each in own) and self.proxy and self.proxy.lower().startswith("https"):
             # aiohttp uses one TLS context for both legs, so the proxy could ask for the certificate.
             raise UsageError(
                 "usage", "a client certificate cannot be used through an https:// proxy", "Use an http:// one."
             )
-        dial = Dial(origin, rules, through_proxy=bool(self._proxy))
+        dial = Dial(origin, rules, through_proxy=bool(self.proxy))
         token = CURRENT_DIAL.set(dial)
         try:
             async with self._pool().request(
-                method, target, headers=sent, data=body, ssl=tls, proxy=self._proxy, allow_redirects=False
+                method, target, headers=sent, data=body, ssl=tls, proxy=self.proxy, allow_redirects=False
             ) as reply:
                 wanted = error_bodies or 200 <= reply.status < 300
                 received = {name.lower(): ", ".join(reply.headers.getall(name)) for name in reply.headers}
-                return Response(url, reply.status, received, await self._read(reply) if wanted else b"")
+                return Response(url, origin, reply.status, received, await self._read(reply) if wanted else b"")
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
             raise _failure(dial, error) from None
         finally:
@@ -131,9 +144,10 @@ class Transport:
 
     def _tls(self, credential: Credential | None) -> ssl.SSLContext:
         files = (credential.certificate, credential.key) if credential else (None, None)
-        if files not in self._contexts:
-            self._contexts[files] = tls_context(self._ca_file, *files)
-        return self._contexts[files]
+        material = credential.certificate_material() if credential else ()
+        if files not in self._contexts or self._contexts[files][0] != material:
+            self._contexts[files] = material, tls_context(self.ca_file, *files)
+        return self._contexts[files][1]
 
 
 def _checked_proxy(proxy: str) -> str:
@@ -157,7 +171,7 @@ def _dialable(url: str) -> tuple[URL, Origin]:
     except ValueError:
         agreed = False
     if origin is None or not agreed or target.raw_user is not None or target.raw_password is not None:
-        raise FetchError("connection", f"{shown(url)} is not an absolute URL without a user name")
+        raise FetchError("connection", f"{shown_url(url)} is not an absolute URL without a user name")
     return target, origin
 
 
@@ -170,7 +184,7 @@ def _redirect_target(url: str, location: str | None) -> str:
         raise FetchError("redirects", "a redirect has no Location, or one that is not a plain http(s) URL")
     if URL(url).scheme == "https" and target.scheme == "http":
         hint = "A proxy that ends TLS is probably building the Location from the inner request."
-        raise FetchError("redirects", f"refused a redirect from HTTPS to {shown(str(target))}", hint)
+        raise FetchError("redirects", f"refused a redirect from HTTPS to {shown_url(str(target))}", hint)
     return str(target)
 
 

@@ -21,7 +21,7 @@ def verification_lines(verification: Verification) -> Iterator[str]:
         yield f"  signature {number}: {each.status}: {each.reason}" + (f" ({details})" if details else "")
     for pointer in verification.uncovered:
         yield f"  {paint('not signed', 'warning')}: {printable(pointer)}"
-    if not verified:
+    if not verified and not verification.objection:
         yield f"hint: {HINTS[verification.status]}"
 
 

@@ -34,3 +34,19 @@ UNSUPPORTED_EXTENSION = Rule(
     spec="4.6.3",
     example='an extension with "required": true',
 )
+OTHER_ORIGIN = Rule(
+    id="redirected-origin",
+    severity="warning",
+    summary="At discovery: a redirect led to another origin, so the card must pass that one's trust rules too.",
+    hint="Serve the card from the origin that callers ask, or give them the final URL.",
+    spec="8.2",
+    example="302 from https://acme.dev to https://cdn.acme.dev",
+)
+PIN_CHANGED = Rule(
+    id="pin-changed",
+    severity="warning",
+    summary="At discovery: a pinned card has changed, and the policy lets changes through with a warning.",
+    hint="Review the change with `cardwright pin check`, then `cardwright pin approve` it.",
+    spec="8.6",
+    example='a new endpoint, under on_change = "warn"',
+)

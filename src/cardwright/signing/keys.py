@@ -27,7 +27,7 @@ RSA_ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512")
 ALGORITHMS = tuple(dict.fromkeys((*(name for names in CURVE_ALGORITHMS.values() for name in names), *RSA_ALGORITHMS)))
 _RSA_BITS = range(2048, 16385)
 _PUBLIC_MEMBERS = ("kty", "crv", "x", "y", "n", "e")
-KEY_ERRORS = (JoseError, ValueError, TypeError, KeyError)
+KEY_ERRORS = (JoseError, ValueError, TypeError, KeyError, AttributeError)
 
 
 def algorithms_for(key: JoseKey) -> tuple[str, ...]:

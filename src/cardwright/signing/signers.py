@@ -111,6 +111,6 @@ def _from_pem(pem: bytes, passphrase: str | None) -> JoseKey:
         if isinstance(native, rsa.RSAPrivateKey):
             return import_key(RSAKey, native)
         return import_key(ECKey if isinstance(native, ec.EllipticCurvePrivateKey) else OKPKey, native)
-    except (UnsupportedAlgorithm, AttributeError, *KEY_ERRORS):
+    except (UnsupportedAlgorithm, *KEY_ERRORS):
         problem = "the passphrase is wrong" if encrypted else "the PEM holds no EC, Ed25519 or RSA private key"
         raise UsageError("config", problem) from None

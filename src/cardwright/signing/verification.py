@@ -68,6 +68,8 @@ class Verification:
     uncovered: tuple[str, ...] = ()
     covered: Reading | None = field(default=None, repr=False)
     """The view that holds only what was signed. None unless the status is `verified`."""
+    objection: str | None = None
+    """Why valid signatures were not enough."""
 
     @property
     def deciding(self) -> SignatureResult | None:
@@ -76,7 +78,7 @@ class Verification:
 
     @property
     def reason(self) -> str:
-        return self.deciding.reason if self.deciding else "the card has no signature"
+        return self.objection or (self.deciding.reason if self.deciding else "the card has no signature")
 
     @property
     def expires(self) -> datetime | None:

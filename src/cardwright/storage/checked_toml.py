@@ -39,17 +39,17 @@ def validate_toml(
             problem = each["msg"].removeprefix("Value error, ").replace("Input should", "should")
             problem = problem.replace("a valid tuple", "a list").replace("Field required", "is missing")
             if each["type"] == "extra_forbidden":
-                meant = did_you_mean(str(steps[-1]), [*_keys_of(model), *also])
+                meant = did_you_mean(str(steps[-1]), [*keys_of(model), *also])
                 in_place = "; it belongs in another table" if meant == steps[-1] else f"; did you mean {meant}?"
                 problem = "unknown key" + (in_place if meant else "")
             problems.append(mistake(content, path, steps, problem))
         raise UsageError("config", "; ".join(problems), problems=problems) from None
 
 
-def _keys_of(annotation: Any) -> Iterator[str]:
+def keys_of(annotation: Any) -> Iterator[str]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         for name, field in annotation.model_fields.items():
             yield name
-            yield from _keys_of(field.annotation)
+            yield from keys_of(field.annotation)
     for argument in get_args(annotation):
-        yield from _keys_of(argument)
+        yield from keys_of(argument)

@@ -45,3 +45,12 @@ def write_file(path: Path, content: bytes, *, private: bool = False) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise file_error("write", path, error) from None
+
+
+def stamp(path: Path) -> object:
+    """Return something that differs whenever the file does; None if it is missing."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -26,3 +26,9 @@ def locked(lock_file: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def lock_beside(path: Path) -> Path:
+    """A file that is replaced or shared cannot be its own lock."""
+    target = path.resolve()
+    return target.with_name(f".{target.name}.lock")

@@ -6,9 +6,10 @@ from typing import Any, Self
 
 from cardwright.errors import UsageError
 from cardwright.limits import DEFAULT_LIMITS
+from cardwright.net.addresses import AddressRules
 from cardwright.signing.keys import KeySet
 from cardwright.storage.checked_toml import mistake, validate_toml
-from cardwright.storage.files import read_file
+from cardwright.storage.files import read_file, stamp
 from cardwright.storage.toml import MOST_BYTES, parse_toml
 from cardwright.storage.versioned import check_version, read_json
 from cardwright.trust.patterns import OriginPattern
@@ -50,6 +51,12 @@ class Policy(Rules):
                         "config", mistake(content, name, ("keys", entry, "jwks_file"), error.message)
                     ) from None
         policy = validate_toml(cls, value, content, name, also=["jwks_file"])
+        for index, entry in enumerate(policy.network.allow_hosts):
+            try:
+                AddressRules().allowing([entry])
+            except UsageError as error:
+                steps = ("network", "allow_hosts", index)
+                raise UsageError("config", mistake(content, name, steps, error.message), error.hint) from None
         seen = set()
         for written in _table(value, "origins"):
             if (pattern := OriginPattern.parse(written)) in seen:
@@ -75,22 +82,14 @@ class WatchedPolicy:
 
     def current(self) -> Policy:
         """Raises while the file is broken: going on with the old one could ignore a revocation."""
-        if any(_stamp(path) != stamp for path, stamp in self._stamps.items()):
+        if any(stamp(path) != known for path, known in self._stamps.items()):
             self._policy = self._load()
         return self._policy
 
     def _load(self) -> Policy:
         # Stamp before reading, so that an edit in between is seen next time.
-        before = {path: _stamp(path) for path in (self._path, *self._stamps)}
+        before = {path: stamp(path) for path in (self._path, *self._stamps)}
         key_files: list[Path] = []
         policy = Policy._parse(read_file(self._path, MOST_BYTES), str(self._path), self._path.parent, key_files)
-        self._stamps = {path: before.get(path) or _stamp(path) for path in (self._path, *key_files)}
+        self._stamps = {path: before.get(path) or stamp(path) for path in (self._path, *key_files)}
         return policy
-
-
-def _stamp(path: Path) -> object:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -117,9 +117,15 @@ class Treatment(Table):
     full_coverage: StrictBool = False
     same_origin_interfaces: StrictBool = False
     interface_origins: Annotated[tuple[Pattern, ...], _OneOrMore] = ()
+    on_change: Annotated[Literal["allow", "warn", "hold"], _AnyCase] = "hold"
 
 
 class Lifetimes(Table):
+    default_lifetime: Duration = timedelta(minutes=1)
+    max_lifetime: Duration = timedelta(days=1)
+    stale_if_error: Duration = timedelta(hours=1)
+    extended_lifetime: Duration = timedelta(minutes=1)
+    failure_lifetime: Duration = timedelta(seconds=5)
     jwks_lifetime: Duration = timedelta(minutes=15)
     jwks_refresh_interval: Duration = timedelta(seconds=30)
 

@@ -1,0 +1,266 @@
+"""`cardwright pin`."""
+
+import getpass
+import shlex
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cardwright.cli.output import format_option, remark, say, say_json
+from cardwright.cli.sources import Access, Place, access_options
+from cardwright.cli.trusting import DEFAULT_PINS, trust_options
+from cardwright.discovery.approval import by_policy
+from cardwright.discovery.assessment import Assessment
+from cardwright.discovery.blocking import run_blocking
+from cardwright.discovery.locate import Content, Remote, agent_of, locate
+from cardwright.discovery.many import as_they_finish
+from cardwright.discovery.resolver import Resolver, assess_at_origin
+from cardwright.errors import CardError, CardwrightError, UsageError
+from cardwright.report.style import paint
+from cardwright.rules.disclosure import credentials_in
+from cardwright.storage.pins import Pin, Pins
+from cardwright.storage.policy_file import Policy
+from cardwright.text import shown, shown_url
+from cardwright.times import timestamp
+
+pins_option = click.option(
+    "--pins",
+    "--lock",
+    "pins",
+    default=DEFAULT_PINS,
+    show_default=True,
+    metavar="FILE",
+    callback=lambda _context, _option, path: Pins(path),
+    help="The lock file.",
+)
+by_option = click.option("--by", metavar="NAME", help="Who approves.  [default: your user name]")
+
+
+@click.group("pin")
+def command() -> None:
+    """Keep approved cards in a lock file for git. `discover` holds a pinned card that has changed.
+
+    \b
+    Example:
+      cardwright pin add agent.acme.dev
+    """
+
+
+def _current(places: list[Place], policy: Policy | None, access: Access) -> list[Assessment | CardwrightError]:
+    """Ask each origin, never the cache."""
+    credentials, options = access.credentials(places), access.resolver_options()
+    options["policy"] = policy
+
+    async def work() -> list[Assessment | CardwrightError]:
+        async with Resolver(**options) as resolver:
+
+            async def one(index: int) -> tuple[int, Assessment | CardwrightError]:
+                try:
+                    return index, (await assess_at_origin(resolver, places[index], credentials)).require()
+                except CardwrightError as error:
+                    return index, error
+
+            jobs = ((getattr(place, "origin", None), index) for index, place in enumerate(places))
+            results = dict([result async for result in as_they_finish(jobs, one, 32, 4)])
+        return [results[index] for index in range(len(places))]
+
+    return run_blocking(work())
+
+
+def _pinnable(target: str, access: Access) -> Remote | Path:
+    place = access.place(target)
+    if isinstance(place, Content):
+        raise UsageError("usage", "only a card with a URL or a file can be pinned")
+    return place
+
+
+def _pinned(place: Place, pins: Pins) -> Pin:
+    pin = pins.all().get(agent_of(place))
+    if pin is None:
+        raise UsageError("usage", f"{shown_url(agent_of(place))} is not pinned", "Pin it with `cardwright pin add`.")
+    return pin
+
+
+def _record(
+    place: Remote | Path,
+    digest: str | None,
+    by: str | None,
+    pins: Pins,
+    policy: Policy | None,
+    access: Access,
+    *,
+    replacing: bool,
+) -> Pin:
+    [current] = _current([place], policy, access)
+    if isinstance(current, CardwrightError):
+        raise current
+    agent, card, found = agent_of(place), current.reading.document.value, current.received.content_digest
+    if digest and not (
+        len(digest.removeprefix("sha256:")) >= 12
+        and found.removeprefix("sha256:").startswith(digest.removeprefix("sha256:").lower())
+    ):
+        hint = "It has changed again, or the digest is mistyped. Review it with `cardwright pin check`."
+        raise CardError("held", f"nothing was approved: the card's digest is {found}", hint)
+    if next(credentials_in([card, agent]), None):
+        hint = "A lock file goes into git. Run `cardwright lint` on the card, and keep secrets out of its URL."
+        raise CardError("invalid-card", "the card or its URL seems to hold a credential", hint)
+    known = pins.all().get(agent) if pins.path.exists() else None
+    if known and known.content_digest == found:
+        return known
+    if known and not replacing:
+        raise CardError(
+            "held", f"{shown_url(agent)} is pinned already, and has changed", "Use `pin check`, then `pin approve`."
+        )
+    target = agent if isinstance(place, Path) else place.urls[-1] if len(place.urls) != 2 else f"{agent}/"
+    return pins.put(agent, target, card, by or _user_name(), datetime.now(UTC))
+
+
+def _user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        raise UsageError("usage", "your user name is not known", "Say who approves, with --by.") from None
+
+
+def _facts(pin: Pin) -> dict[str, Any]:
+    return {
+        "target": shown_url(pin.target),
+        "name": shown(str(pin.card.get("name", ""))),
+        "agentVersion": shown(str(pin.card.get("version", ""))),
+        "contentDigest": pin.content_digest,
+        "approvedBy": shown(pin.approved_by),
+        "approvedAt": timestamp(pin.approved_at),
+    }
+
+
+def _show(pins: list[Pin], output_format: str) -> int:
+    facts = [_facts(pin) for pin in pins]
+    if output_format == "json":
+        say_json({"pins": facts})
+    else:
+        line = "{target}  {name} {agentVersion}  {contentDigest:.19}  approved by {approvedBy} at {approvedAt}"
+        say("\n".join(line.format(**each) for each in facts) or "Nothing is pinned.")
+    return 0
+
+
+@command.command("add")
+@click.argument("target")
+@by_option
+@pins_option
+@trust_options
+@format_option
+@access_options
+def add(target: str, by: str | None, pins: Pins, policy: Policy | None, output_format: str, access: Access) -> int:
+    """Approve an agent's card as it is now.
+
+    \b
+    Example:
+      cardwright pin add agent.acme.dev --policy policy.toml
+    """
+    return _show([_record(_pinnable(target, access), None, by, pins, policy, access, replacing=False)], output_format)
+
+
+@command.command("approve")
+@click.argument("target")
+@click.option("--digest", help="Approve only if the card still has this content digest, as `pin check` showed it.")
+@by_option
+@pins_option
+@trust_options
+@format_option
+@access_options
+def approve(
+    target: str,
+    digest: str | None,
+    by: str | None,
+    pins: Pins,
+    policy: Policy | None,
+    output_format: str,
+    access: Access,
+) -> int:
+    """Approve a pinned card's change.
+
+    \b
+    Example:
+      cardwright pin approve agent.acme.dev --digest sha256:4f2a91c07be3
+    """
+    place = _pinnable(_pinned(access.place(target), pins).target, access)
+    return _show([_record(place, digest, by, pins, policy, access, replacing=True)], output_format)
+
+
+@command.command("check")
+@click.argument("targets", nargs=-1)
+@pins_option
+@trust_options
+@format_option
+@access_options
+def check(targets: tuple[str, ...], pins: Pins, policy: Policy | None, output_format: str, access: Access) -> int:
+    """Compare pinned cards, or all of them, with their origins. Exits 1 if a change is held.
+
+    \b
+    Example:
+      cardwright pin check --policy policy.toml
+    """
+    chosen = [_pinned(access.place(target), pins) for target in targets] or list(pins.all().values())
+    results, status = [], 0
+    for pin, current in zip(
+        chosen, _current([access.place(pin.target) for pin in chosen], policy, access), strict=True
+    ):
+        if isinstance(current, CardwrightError):
+            results.append(_facts(pin) | {"outcome": "error", "error": current.to_dict()})
+            status = max(status, current.exit_status)
+            continue
+        digest = current.received.content_digest
+        outcome = (
+            "unchanged" if digest == pin.content_digest else by_policy([each.treatment for each in current.evidence])
+        )
+        results.append(_facts(pin) | {"outcome": outcome, "currentDigest": digest})
+        status = max(status, outcome == "held")
+    if output_format == "json":
+        say_json({"pins": results})
+    else:
+        say("\n".join(map(_check_lines, results)) or "Nothing is pinned.")
+    return int(status)
+
+
+def _check_lines(result: dict[str, Any]) -> str:
+    outcome = result["outcome"]
+    role = "error" if outcome in ("held", "error") else "warning" if outcome == "warned" else "good"
+    line = f"{paint(outcome.ljust(9), role)} {result['target']}"
+    if outcome == "error":
+        return f"{line}\n  {result['error']['message']}"
+    if outcome == "unchanged":
+        return line
+    approve = shlex.join(["cardwright", "pin", "approve", result["target"], "--digest", result["currentDigest"]])
+    return f"{line}\n  to approve: {approve}"
+
+
+@command.command("list")
+@pins_option
+@format_option
+def list_pins(pins: Pins, output_format: str) -> int:
+    """List the approved cards.
+
+    \b
+    Example:
+      cardwright pin list
+    """
+    return _show(list(pins.all().values()) if pins.path.exists() else [], output_format)
+
+
+@command.command("remove")
+@click.argument("target")
+@pins_option
+def remove(target: str, pins: Pins) -> int:
+    """Stop watching a card.
+
+    \b
+    Example:
+      cardwright pin remove agent.acme.dev
+    """
+    place = Path(target) if target in pins.all() and "://" not in target else locate(target)
+    _pinned(place, pins)
+    pins.remove(agent_of(place))
+    remark(f"Removed {shown_url(agent_of(place))}.")
+    return 0

@@ -1,0 +1,68 @@
+"""Options and helpers that the commands on trust share."""
+
+import functools
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cardwright.cli.output import remark
+from cardwright.cli.sources import secret_from_env
+from cardwright.errors import UsageError
+from cardwright.limits import DEFAULT_LIMITS
+from cardwright.signing.keys import KeySet
+from cardwright.storage.policy_file import Policy
+from cardwright.storage.versioned import read_json
+
+DEFAULT_PINS = "cardwright.lock"
+
+passphrase_option = click.option(
+    "--passphrase-env",
+    "passphrase",
+    metavar="NAME",
+    callback=lambda _context, _option, name: (
+        secret_from_env(name) if name else os.environ.get("CARDWRIGHT_PASSPHRASE", "").strip() or None
+    ),
+    help="The variable with the keys' passphrase.  [default: CARDWRIGHT_PASSPHRASE]",
+)
+
+
+def read_key_set(path: str) -> KeySet:
+    if "://" in path:
+        raise UsageError("usage", "--jwks takes a file", "To trust keys at a URL, name it as jwks_url in a policy.")
+    jwks = read_json(Path(path), DEFAULT_LIMITS)
+    try:
+        return KeySet.from_jwks(jwks)
+    except UsageError as error:
+        raise UsageError("config", f"{path}: {error.message}", error.hint) from None
+
+
+def trust_options(command: Callable[..., int]) -> Callable[..., int]:
+    """Add --policy and --jwks, and hand the command a `policy`, or None."""
+
+    @click.option("--policy", metavar="FILE", help="The trust policy.")
+    @click.option("--jwks", metavar="FILE", help="In place of a policy: trust these keys for any origin.")
+    @functools.wraps(command)
+    def with_policy(policy: str | None, jwks: str | None, **arguments: Any) -> int:
+        if policy and jwks:
+            raise UsageError("usage", "--policy and --jwks exclude each other", "List the key file in the policy.")
+        loaded = Policy.load(policy) if policy else Policy.trusting(read_key_set(jwks)) if jwks else None
+        return command(policy=loaded, **arguments)
+
+    return with_policy
+
+
+class _Remarks(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        remark(record.getMessage())
+
+
+_REMARKS = _Remarks(logging.WARNING)
+
+
+def show_notices() -> None:
+    """Show the library's warnings, such as that the cache was rebuilt."""
+    logging.getLogger("cardwright").addHandler(_REMARKS)

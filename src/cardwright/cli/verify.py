@@ -1,0 +1,90 @@
+"""`cardwright verify`."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import click
+
+from cardwright.cli.output import fail, format_option, say, say_json
+from cardwright.cli.sources import Access, Place, access_options
+from cardwright.cli.trusting import read_key_set
+from cardwright.errors import CardError, UsageError
+from cardwright.report.trust import trust_lines, verification_lines
+from cardwright.signing.keys import KeySet
+from cardwright.signing.verification import verify_reading
+from cardwright.storage.keyring import Keyring
+from cardwright.storage.policy_file import Policy
+from cardwright.trust.decision import Trust
+
+
+@click.command("verify")
+@click.argument("card")
+@click.option("--jwks", metavar="FILE", help="Trust the keys in this JWKS.")
+@click.option("--keyring", metavar="DIR", help="Trust the keys that this keyring publishes.")
+@click.option("--policy", metavar="FILE", help="Trust the keys that this policy allows for the card's origin.")
+@click.option("--full-coverage", is_flag=True, help="Fail if any part of the card is not signed.")
+@format_option
+@access_options
+def command(
+    card: str,
+    jwks: str | None,
+    keyring: str | None,
+    policy: str | None,
+    full_coverage: bool,
+    output_format: str,
+    access: Access,
+) -> int:
+    """Check a card's signatures, and list what they leave uncovered. Only `verified` exits 0.
+
+    \b
+    Example:
+      cardwright verify agent-card.json --jwks jwks.json
+    """
+    if sum(map(bool, (jwks, keyring, policy))) != 1:
+        raise UsageError(
+            "usage", "give one of --jwks, --keyring and --policy", "Keys in the card itself prove nothing."
+        )
+    place, trust = access.place(card), None
+    try:
+        if policy:
+            trust = _decide(place, Policy.load(policy), access)
+            verification = trust.verification
+        else:
+            keys = read_key_set(jwks) if jwks else KeySet.from_jwks(Keyring(keyring or "").jwks())
+            reading = access.read(place)
+            reading.require_usable()
+            verification = verify_reading(reading, keys, datetime.now(UTC), access.limits)
+    except CardError as error:
+        if output_format != "json":
+            return fail(error, as_json=False)
+        say_json({"status": "invalid", "uncovered": [], "signatures": [], "error": error.to_dict()})
+        return 1
+
+    objection = None
+    if verification.status == "verified" and trust and trust.decision != "trusted":
+        objection = trust.reason
+    elif full_coverage and verification.uncovered:
+        objection = "full coverage is demanded, and part of the card is not signed"
+    if objection:
+        verification = replace(verification, status="untrusted", objection=objection)
+    if output_format == "json":
+        say_json(
+            verification.to_dict() | {"reason": verification.reason} | ({"trust": trust.to_dict()} if trust else {})
+        )
+    else:
+        say("\n".join([*verification_lines(verification), *(trust_lines(trust)[:1] if trust else ())]))
+    return 0 if verification.status == "verified" else 1
+
+
+def _decide(place: Place, policy: Policy, access: Access) -> Trust:
+    from cardwright.discovery.blocking import run_blocking
+    from cardwright.discovery.resolver import Resolver, assess_at_origin
+
+    options = access.resolver_options()
+    options["policy"] = policy
+
+    async def decide() -> Trust:
+        async with Resolver(**options) as resolver:
+            return (await assess_at_origin(resolver, place, access.credentials([place]))).trust
+
+    return run_blocking(decide())

@@ -1,0 +1,117 @@
+"""Holds a pinned card's changes until the policy, the caller's hook or a person lets them through."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from inspect import isawaitable
+from typing import TYPE_CHECKING, Any, Literal
+
+from cardwright.card.loaded import LoadedCard
+from cardwright.card.reader import read
+from cardwright.discovery.flights import Flights
+from cardwright.limits import Limits
+from cardwright.rules.engine import lint_reading
+from cardwright.storage.pins import Pin, Pins
+from cardwright.text import shown, shown_url
+from cardwright.trust.policy import Treatment
+
+if TYPE_CHECKING:
+    from cardwright.discovery.result import Discovery
+
+log = logging.getLogger("cardwright")
+
+Outcome = Literal["unchanged", "approved", "allowed", "warned", "held"]
+
+
+@dataclass(frozen=True)
+class Approval:
+    """What an `on_change` hook answers."""
+
+    approved: bool
+    approver: str = "on_change"
+    note: str = ""
+    """Such as the result of the compatibility tests. It goes into the record."""
+
+
+@dataclass(frozen=True)
+class PinChange:
+    """A pinned card has changed. `candidate` has passed the trust policy, and is ready to be tested."""
+
+    pinned: LoadedCard
+    candidate: "Discovery"
+
+
+OnChange = Callable[[PinChange], Approval | bool | Awaitable[Approval | bool | None] | None]
+
+
+@dataclass(frozen=True)
+class PinStatus:
+    outcome: Outcome
+    pinned_digest: str
+    approver: str | None = None
+    note: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        approver = self.approver and shown(self.approver)
+        return {
+            "outcome": self.outcome,
+            "pinnedDigest": self.pinned_digest,
+            "approver": approver,
+            "note": shown(self.note, 1000),
+        }
+
+
+def by_policy(treatments: list[Treatment]) -> Outcome:
+    """Return what becomes of a change. Of the origins that the card came by, the strictest counts."""
+    stated = {each.on_change for each in treatments}
+    return "held" if "hold" in stated else "warned" if "warn" in stated else "allowed"
+
+
+class Approvals:
+    def __init__(self, pins: Pins, hook: OnChange | None, limits: Limits) -> None:
+        self.pins = pins
+        self._hook = hook
+        self._limits = limits
+        self._flights: Flights[tuple[str, str, str]] = Flights()
+        self._answers: dict[str, tuple[tuple[str, str], Approval | None]] = {}
+        """For each agent, the last change that the hook was asked about, and its answer."""
+
+    async def close(self) -> None:
+        await self._flights.close()
+
+    def forget(self, agent: str | None) -> None:
+        self._answers = {name: answer for name, answer in self._answers.items() if agent not in (None, name)}
+
+    async def status(self, agent: str, candidate: "Discovery", treatments: list[Treatment]) -> PinStatus | None:
+        """Return None for an agent that is not pinned."""
+        pin = self.pins.all().get(agent)
+        if pin is None:
+            return None
+        digest = candidate.received.content_digest
+        if digest == pin.content_digest:
+            return PinStatus("unchanged", digest, pin.approved_by)
+        change = (pin.content_digest, digest)
+        asked, answer = self._answers.get(agent, (None, None))
+        if asked != change:
+            answer = await self._flights.join((agent, *change), lambda: self._ask(agent, pin, candidate))
+        if answer:
+            return PinStatus(
+                "approved" if answer.approved else "held", pin.content_digest, answer.approver, answer.note
+            )
+        return PinStatus(by_policy(treatments), pin.content_digest)
+
+    async def _ask(self, agent: str, pin: Pin, candidate: "Discovery") -> Approval | None:
+        log.info("The pinned card of %s has changed.", shown_url(agent))
+        answer = None
+        if self._hook:
+            reading = read(pin.card, self._limits)
+            try:
+                given = self._hook(PinChange(LoadedCard(reading, lambda: lint_reading(reading).findings), candidate))
+                answer = await given if isawaitable(given) else given
+            except Exception as error:
+                # Only the type: the text of a caller's exception may hold its secrets. It is asked again next time.
+                log.warning("The on_change hook raised %s for %s.", type(error).__name__, shown_url(agent))
+                return Approval(False, note=f"the hook raised {type(error).__name__}")
+        approval = answer if answer is None or isinstance(answer, Approval) else Approval(answer is True)
+        self._answers[agent] = ((pin.content_digest, candidate.received.content_digest), approval)
+        return approval

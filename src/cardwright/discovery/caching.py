@@ -1,0 +1,182 @@
+"""Answers from the cache where RFC 9111 allows, and otherwise asks the origin once for all who wait."""
+
+import copy
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Generic, Literal, Protocol, TypeVar
+
+from cardwright.discovery.flights import Flights
+from cardwright.errors import AuthError, CardError, CardwrightError, FetchError, UsageError
+from cardwright.freshness import Freshness, Terms, freshness, may_store
+from cardwright.storage.cache import Cache, matches
+from cardwright.storage.cache_entry import Entry, Key
+from cardwright.text import shown_url
+
+log = logging.getLogger("cardwright")
+
+CacheStatus = Literal["miss", "hit", "revalidated", "stale"]
+ORIGIN_TROUBLE = ("connection", "timeout", "server-error", "rate-limited")
+_LONGEST_RETRY_AFTER = 300
+_MOST_FAILURES = 4096
+
+
+class Checked(Protocol):
+    @property
+    def trusted(self) -> bool: ...
+
+    @property
+    def expires(self) -> float | None:
+        """When a signature or key that it rests on runs out."""
+
+
+T = TypeVar("T", bound=Checked)
+
+
+@dataclass(frozen=True)
+class Source(Generic[T]):
+    """One thing to obtain."""
+
+    key: Key
+    terms: Terms
+    download: Callable[[Entry | None], Awaitable[tuple[Entry, bool]]]
+    """Fetches it, given what is stored. Also says whether the origin answered 304."""
+    check: Callable[[Entry], Awaitable[T]]
+    """Reads it under the current policy, or raises `CardError`."""
+    failure_lifetime: float
+
+
+@dataclass(frozen=True)
+class Obtained(Generic[T]):
+    value: T
+    entry: Entry
+    status: CacheStatus
+    fresh_until: float
+    age: float = 0
+
+
+def freshness_of(entry: Entry, terms: Terms) -> Freshness:
+    known: Freshness | None = entry.memo.get(terms)
+    if known is None:
+        known = freshness(entry.headers, entry.requested, entry.received, terms, entry.signature_expires or inf)
+        if entry.route_expires is not None:
+            known = replace(known, fresh_until=min(known.fresh_until, entry.route_expires))
+        entry.memo[terms] = known
+    return known
+
+
+class CachingFetcher:
+    def __init__(self, cache: Cache, clock: Callable[[], float], *, offline: bool) -> None:
+        self.cache = cache
+        self.offline = offline
+        self._clock = clock
+        self._flights: Flights[Key] = Flights()
+        self._failures: dict[Key, tuple[float, float, CardwrightError]] = {}
+
+    async def close(self) -> None:
+        await self._flights.close()
+        self.cache.close()
+
+    def is_fetching(self, key: Key) -> bool:
+        return key in self._flights
+
+    def drop(self, where: Mapping[str, str], *, other_than: str | None = None) -> None:
+        """Forget entries, and keep fetches that are under way from storing them again."""
+        self.cache.drop(where, other_than=other_than)
+        self.start_afresh(lambda key: matches(key, where, other_than))
+
+    def start_afresh(self, outdated: Callable[[Key], bool]) -> None:
+        self._flights.detach(outdated)
+        self._failures = {key: failure for key, failure in self._failures.items() if not outdated(key)}
+
+    async def obtain(self, source: Source[T], *, refresh: bool = False) -> Obtained[T]:
+        stored = None if refresh else self.cache.get(source.key)
+        if stored:
+            usable = freshness_of(stored, source.terms)
+            until = max(usable.fresh_until, usable.offline_until) if self.offline else usable.fresh_until
+            if reused := await self._reuse(source, stored, until):
+                return reused
+        if self.offline:
+            hint = "Run once without --offline. Its origin may also forbid storing it, or using it when stale."
+            raise FetchError("not-cached", f"the cache has no usable copy of {shown_url(source.key.target)}", hint)
+        try:
+            since, until, failure = self._failures.get(source.key, (0, 0, None))
+            if failure and not refresh and since <= self._clock() < until:
+                raise copy.copy(failure)
+            return await self._flights.join(source.key, lambda: self._fetch(source, refresh))
+        except CardwrightError as error:
+            stored = self.cache.get(source.key) if stored and error.code in ORIGIN_TROUBLE else None
+            if stored and (
+                reused := await self._reuse(source, stored, freshness_of(stored, source.terms).on_error_until)
+            ):
+                log.info("Using a stale copy of %s: %s", shown_url(source.key.target), error.message)
+                return reused
+            # Each waiter gets its own, since callers add to an error as it passes.
+            raise copy.copy(error) from None
+
+    async def _reuse(self, source: Source[T], stored: Entry, until: float) -> Obtained[T] | None:
+        now = self._clock()
+        # An entry from the future means that the clock went back, so its age is unknown.
+        if not stored.received <= now < until:
+            return None
+        try:
+            value = await source.check(stored)
+        except CardError:
+            if self.offline:
+                raise
+            value = None
+        if value is None or (stored.trusted and not value.trusted and not self.offline):
+            # The origin may have signed it again since.
+            if self.cache.get(source.key) is stored:
+                self.cache.forget(source.key)
+            return None
+        usable = freshness_of(stored, source.terms)
+        status: CacheStatus = "hit" if now < usable.fresh_until else "stale"
+        return Obtained(value, stored, status, usable.fresh_until, usable.initial_age + now - stored.received)
+
+    async def _fetch(self, source: Source[T], refresh: bool) -> Obtained[T]:
+        key = source.key
+        stored = None if refresh else self.cache.get(key)
+        if key.credential:
+            self.cache.drop(
+                {"identity": key.identity, "target": key.target, "kind": key.kind}, other_than=key.credential
+            )
+        entry, not_modified = await self._download(source, stored)
+        try:
+            value = await source.check(entry)
+        except CardError:
+            self.cache.forget(key)
+            if not not_modified:
+                raise
+            value = None
+        if value is None or (not_modified and entry.trusted and not value.trusted):
+            # The SDK's ETag ignores signatures, so a 304 can leave us with one that no longer counts.
+            entry, not_modified = await self._download(source, None)
+            value = await source.check(entry)
+        entry.trusted, entry.signature_expires = value.trusted, value.expires
+        if self._flights.is_current(key):
+            self._failures.pop(key, None)
+            if may_store(entry.headers):
+                self.cache.put(key, entry)
+            else:
+                self.cache.forget(key)
+        return Obtained(
+            value, entry, "revalidated" if not_modified else "miss", freshness_of(entry, source.terms).fresh_until
+        )
+
+    async def _download(self, source: Source[T], stored: Entry | None) -> tuple[Entry, bool]:
+        key = source.key
+        try:
+            return await source.download(stored)
+        except CardwrightError as error:
+            if isinstance(error, AuthError) and key.credential:
+                self.drop({"credential": key.credential, "target": key.target})
+            elif error.code not in ORIGIN_TROUBLE:
+                self.cache.forget(key)
+            if self._flights.is_current(key) and not isinstance(error, AuthError | UsageError):
+                if len(self._failures) >= _MOST_FAILURES:
+                    del self._failures[next(iter(self._failures))]
+                wait = max(source.failure_lifetime, min(error.details.get("retryAfter", 0), _LONGEST_RETRY_AFTER))
+                self._failures[key] = (now := self._clock(), now + wait, copy.copy(error))
+            raise

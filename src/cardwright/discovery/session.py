@@ -1,0 +1,27 @@
+"""What the steps of one resolution share."""
+
+from dataclasses import dataclass
+
+from cardwright.discovery.caching import CachingFetcher
+from cardwright.discovery.fetch import Fetcher
+from cardwright.freshness import Terms
+from cardwright.hosts import Origin, host_kind
+from cardwright.trust.policy import Rules
+
+
+@dataclass(frozen=True)
+class Session:
+    policy: Rules
+    fetcher: Fetcher
+    caching: CachingFetcher
+    refresh: bool
+    interactive: bool
+    """A person named the target, and may have just edited what it serves."""
+
+    def terms(self, origin: Origin, default: float, ceiling: float, stale_if_error: float = 0) -> Terms:
+        is_being_edited = self.interactive and host_kind(origin.host) == "loopback"
+        return Terms(0 if is_being_edited else default, ceiling, stale_if_error)
+
+    @property
+    def failure_lifetime(self) -> float:
+        return self.policy.cache.failure_lifetime.total_seconds()

@@ -1,0 +1,174 @@
+"""Adapters to the official a2a-sdk. Needs the `sdk` extra."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+from cardwright.api import load, verify
+from cardwright.card.endpoints import endpoint_origin
+from cardwright.card.model import AgentCard
+from cardwright.discovery.locate import CARD_PATH, Remote, locate_remote
+from cardwright.discovery.presenting import Presentation, present
+from cardwright.discovery.resolver import Resolver, ResolverOptions
+from cardwright.discovery.result import Discovery
+from cardwright.errors import CardError, CardwrightError, UsageError, missing_extra
+from cardwright.net.addresses import refused
+from cardwright.net.credentials import Credential
+from cardwright.signing.keys import KeySet
+
+try:
+    from a2a import types
+    from a2a.client import (
+        A2ACardResolver,
+        Client,
+        ClientCallContext,
+        ClientCallInterceptor,
+        ClientConfig,
+        ClientFactory,
+    )
+    from a2a.client.errors import AgentCardResolutionError
+    from a2a.client.interceptors import AfterArgs, BeforeArgs
+    from a2a.utils.signing import InvalidSignaturesError, NoSignatureError
+    from google.protobuf.json_format import MessageToDict, ParseDict
+except ImportError:
+    raise missing_extra("sdk", "cardwright.sdk") from None
+
+__all__ = ["CardResolver", "create_client", "from_sdk", "signature_verifier", "to_sdk"]
+
+_NOT_CREDENTIALS = ("accept", "accept-encoding", "connection", "user-agent", "a2a-version")
+
+
+def to_sdk(card: AgentCard) -> types.AgentCard:
+    """Convert a card. Protobuf has no place for unknown fields, so they are left out."""
+    return ParseDict(card.to_dict(), types.AgentCard(), ignore_unknown_fields=True)
+
+
+def from_sdk(card: types.AgentCard) -> AgentCard:
+    return load(MessageToDict(card)).card
+
+
+def signature_verifier(keys: KeySet) -> Callable[[types.AgentCard], None]:
+    """Return a `signature_verifier` for the SDK. It also removes from the card what is not signed.
+
+    The SDK has parsed the card by then, so a signature over fields that it dropped cannot match.
+    """
+
+    def verifier(card: types.AgentCard) -> None:
+        try:
+            verified = verify(MessageToDict(card), keys)
+        except CardError as error:
+            raise (NoSignatureError if error.code == "unsigned" else InvalidSignaturesError)(error.message) from error
+        card.CopyFrom(to_sdk(verified.card))
+
+    return verifier
+
+
+class CardResolver(A2ACardResolver):
+    """A drop-in for `A2ACardResolver` that caches, applies a policy and reads every generation.
+
+    Requests go through cardwright's transport; of `httpx_client` only the headers are used, as credentials.
+    Pass a shared `resolver`, or the options for one of its own.
+    """
+
+    def __init__(
+        self,
+        httpx_client: Any,
+        base_url: str,
+        agent_card_path: str = CARD_PATH,
+        *,
+        resolver: Resolver | None = None,
+        **options: Unpack[ResolverOptions],
+    ) -> None:
+        super().__init__(httpx_client, base_url, agent_card_path)
+        if resolver and options:
+            raise UsageError("usage", "give a resolver or the options for one, not both")
+        self._resolver = resolver or Resolver(**options)
+        self._owns_resolver = resolver is None
+        self._calls = 0
+
+    async def get_agent_card(
+        self,
+        relative_card_path: str | None = None,
+        http_kwargs: dict[str, Any] | None = None,
+        signature_verifier: Callable[[types.AgentCard], None] | None = None,
+    ) -> types.AgentCard:
+        path = (relative_card_path or self.agent_card_path).lstrip("/")
+        url = f"{self.base_url}/{path}" if path else self.base_url
+        target = locate_remote(f"{self.base_url}/") if f"/{path}" == CARD_PATH else locate_remote(url, exact=True)
+        credentials = self._credentials(http_kwargs or {})
+        self._calls += 1
+        try:
+            found = await self._resolver.resolve(target, credentials=credentials)
+        except CardwrightError as error:
+            status = {"unauthorized": 401, "forbidden": 403, "not-found": 404, "rate-limited": 429}.get(error.code)
+            raise AgentCardResolutionError(f"{error.code}: {error.message}", status_code=status) from error
+        finally:
+            # The SDK's resolver has no close(), so nobody would close these connections later.
+            self._calls -= 1
+            if self._owns_resolver and not self._calls:
+                await self._resolver.close()
+        card = to_sdk(found.card)
+        if signature_verifier:
+            signature_verifier(card)
+        return card
+
+    def _credentials(self, http_kwargs: dict[str, Any]) -> list[Credential]:
+        if getattr(self.httpx_client, "auth", None) or http_kwargs.keys() - {"headers", "timeout", "follow_redirects"}:
+            raise UsageError("usage", "only headers are taken from httpx", "Use Resolver.resolve with credentials=.")
+        given = {**getattr(self.httpx_client, "headers", {}), **(http_kwargs.get("headers") or {})}
+        headers = {name.lower(): value for name, value in given.items() if name.lower() not in _NOT_CREDENTIALS}
+        return [Credential(headers=headers)] if headers else []
+
+
+class _Headers(ClientCallInterceptor):
+    def __init__(self, headers: Callable[[], Awaitable[dict[str, str]]]) -> None:
+        self._headers = headers
+
+    async def before(self, args: BeforeArgs) -> None:
+        context = args.context or ClientCallContext()
+        parameters = await self._headers() | (context.service_parameters or {})
+        args.context = context.model_copy(update={"service_parameters": parameters})
+
+    async def after(self, args: AfterArgs) -> None:
+        """Replies pass unchanged."""
+
+
+def create_client(
+    found: Discovery,
+    *,
+    credentials: Sequence[Credential] = (),
+    config: ClientConfig | None = None,
+    interceptors: Sequence[ClientCallInterceptor] = (),
+) -> Client:
+    """Make an SDK client for exactly the interface that was chosen, tenant included.
+
+    `credentials` that fit the card's schemes are sent as headers, if they are bound to the interface's origin.
+    The SDK makes the connections, so the address rules judge the interface by its name alone.
+    """
+    interface, place = found.interface, found._request.place
+    origin = endpoint_origin(interface.url, interface.protocol_binding)
+    if origin is None or interface.protocol_version == "0.1":
+        raise CardError("no-interface", "the SDK cannot call this interface", "It speaks A2A 0.2 and later.")
+    if reason := found._rules.likely_refusal(origin):
+        raise refused(origin, reason)
+    if interface.protocol_version == "0.2":
+        # The SDK knows no 0.2, whose JSON-RPC methods 0.3 kept.
+        interface = interface.model_copy(update={"protocol_version": "0.3"})
+
+    async def headers() -> dict[str, str]:
+        target = place.origin if isinstance(place, Remote) else None
+        given = [settled for each in credentials if (settled := await each.settled(target))]
+        shown = present(found.card, origin, given) if given else Presentation()
+        if shown.query or any(not each.headers for each in shown.credentials):
+            raise UsageError(
+                "usage", "only credentials that are headers can be added", "Set others on config.httpx_client."
+            )
+        return {name: value for each in shown.credentials for name, value in each.headers.items()}
+
+    config = replace(config or ClientConfig(), supported_protocol_bindings=[interface.protocol_binding])
+    if interface.protocol_binding == "GRPC" and config.grpc_channel_factory is None:
+        from cardwright.net.grpc_calls import unvetted_channel
+
+        config.grpc_channel_factory = lambda _: unvetted_channel(origin)
+    card = to_sdk(found.card.model_copy(update={"supported_interfaces": (interface,)}))
+    return ClientFactory(config).create(card, [_Headers(headers), *interceptors])

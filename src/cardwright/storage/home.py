@@ -1,0 +1,11 @@
+"""Where cardwright keeps its own files."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    home = os.environ.get("CARDWRIGHT_HOME")
+    return Path(home, "cache") if home else platformdirs.user_cache_path("cardwright", appauthor=False)

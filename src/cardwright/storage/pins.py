@@ -1,0 +1,71 @@
+"""Approved cards, in a lock file that is meant for git: sorted, indented, and with each card in full."""
+
+import os
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from cardwright.document.canonical import content_digest
+from cardwright.errors import UsageError
+from cardwright.storage.files import stamp, write_file
+from cardwright.storage.locks import lock_beside, locked
+from cardwright.storage.versioned import read_versioned
+from cardwright.text import shown_url, to_json
+
+
+class Pin(BaseModel):
+    model_config = ConfigDict(frozen=True, alias_generator=to_camel, validate_by_name=True)
+
+    target: str
+    """What to fetch in order to check it."""
+    content_digest: str
+    approved_by: str
+    approved_at: AwareDatetime
+    card: dict[str, Any]
+
+
+class _LockFile(BaseModel):
+    version: Literal[1]
+    pins: dict[str, Pin]
+
+
+class Pins:
+    """Pins by agent. The file is read again whenever it has changed."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).absolute()
+        self._stamp: object = None
+        self._pins: dict[str, Pin] = {}
+
+    def all(self) -> dict[str, Pin]:
+        """Raises if the file is missing or broken: carrying on would approve every change."""
+        if (current := stamp(self.path)) is None or current != self._stamp:
+            pins = read_versioned(self.path, _LockFile, newest=1).pins
+            for agent, pin in pins.items():
+                if content_digest(pin.card) != pin.content_digest:
+                    hint = "Restore the file from git. Pins change only through `cardwright pin`."
+                    raise UsageError(
+                        "config", f"{self.path}: the card of {shown_url(agent)} does not match its digest", hint
+                    )
+            self._pins, self._stamp = pins, current
+        return self._pins
+
+    def put(self, agent: str, target: str, card: dict[str, Any], approver: str, now: datetime) -> Pin:
+        digest, when = content_digest(card), now.replace(microsecond=0)
+        pin = Pin(target=target, content_digest=digest, approved_by=approver, approved_at=when, card=card)
+        self._change(agent, pin)
+        return pin
+
+    def remove(self, agent: str) -> None:
+        self._change(agent, None)
+
+    def _change(self, agent: str, pin: Pin | None) -> None:
+        with locked(lock_beside(self.path)):
+            self._stamp = None
+            pins = {**(self.all() if self.path.exists() else {}), agent: pin}
+            kept = {name: each for name in sorted(pins) if (each := pins[name])}
+            content = _LockFile(version=1, pins=kept).model_dump(mode="json", by_alias=True)
+            write_file(self.path, f"{to_json(content)}\n".encode())
