@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import HealthCheck, settings
 from support import origin as mock_origin
+from support.resolving import Driven
 from support.servers import Site
 
 from cardwright.cli.main import run
@@ -73,3 +74,17 @@ def site():
     yield start
     for each in sites:
         each.stop()
+
+
+@pytest.fixture
+def resolving():
+    """Makes resolvers on a fixed clock, and closes them afterwards."""
+    made = []
+
+    def make(*arguments, **options):
+        made.append(Driven(*arguments, **options))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.close()

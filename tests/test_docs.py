@@ -7,9 +7,15 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from a2a.types import AgentCard
+from google.protobuf.json_format import MessageToDict, ParseDict
+from support import ROOT, sdk_agent, write_json
+from support.servers import asgi_server
+from support.signing import KEY, inline, jwks
 
-from cardwright import Limits
+import cardwright
+from cardwright import Limits, Policy
+from cardwright.storage.checked_toml import keys_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -18,19 +24,46 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+@pytest.fixture
+def agent(monkeypatch):
+    """A signed SDK agent that stands in for agent.acme.dev, with a policy that trusts it."""
+
+    def app(url):
+        signed = cardwright.sign(MessageToDict(sdk_agent.build_card(url)), KEY)
+        return sdk_agent.build_app(ParseDict(signed, AgentCard()))
+
+    monkeypatch.setenv("TOKEN", "user-token")
+    with asgi_server(app) as url:
+        policy = f'[network]\nallow_hosts = ["127.0.0.1"]\n[keys.acme]\norigins = "{url}"\n{inline(KEY)}'
+        Path("policy.toml").write_text(policy)
+        yield url
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "(?:console|python)")], ids=lambda page: page.name
 )
-def test_the_samples_run(cli, page):
+def test_the_samples_run(cli, capsys, agent, page):
+    def here(text):
+        return re.sub(r"(https://)?agent\.acme\.dev", agent, text)
+
     shutil.copytree(ROOT / "examples", "examples")
-    for command in re.findall(r"^\$ cardwright (.*)", "".join(blocks(page, "console")), re.MULTILINE):
+    for command in re.findall(r"^\$ cardwright (.*)", here("".join(blocks(page, "console"))), re.MULTILINE):
         command, _, target = command.partition(" > ")
         outcome = cli(*shlex.split(command, comments=True))
         assert outcome.status == 0, (command, outcome.err)
         if target:
             Path(target.split()[0]).write_text(outcome.out)
     for sample in blocks(page, "python"):
-        exec(sample, {"__name__": "__main__"})
+        exec(here(sample), {"__name__": "__main__"})
+    if page.name == "README.md":
+        assert "echo: Where is parcel 123?" in capsys.readouterr().out
+
+
+def test_the_policy_reference_is_a_policy_and_names_every_key():
+    page = ROOT / "docs" / "policy.md"
+    write_json(Path("partner.json"), jwks())
+    assert Policy.from_toml(blocks(page, "toml")[0]).keys
+    assert [key for key in set(keys_of(Policy)) if not re.search(rf"[`\[]{key}\b", page.read_text())] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
