@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cardwright.api import discover, lint, load, migrate, sign, verify
+    from cardwright.api import diff, discover, lint, load, migrate, sign, verify
     from cardwright.card.loaded import LoadedCard
     from cardwright.card.migration import Migration
     from cardwright.card.model import (
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
         SecurityScheme,
     )
     from cardwright.card.selection import Needs
+    from cardwright.changes.comparison import Diff
+    from cardwright.changes.kinds import Change
     from cardwright.discovery.approval import Approval, PinChange
     from cardwright.discovery.resolver import Resolver
     from cardwright.discovery.result import Discovery
@@ -47,7 +49,9 @@ __all__ = [
     "AuthError",
     "CardError",
     "CardwrightError",
+    "Change",
     "Credential",
+    "Diff",
     "Discovery",
     "FetchError",
     "Finding",
@@ -69,6 +73,7 @@ __all__ = [
     "Trust",
     "UsageError",
     "VerifiedCard",
+    "diff",
     "discover",
     "lint",
     "load",
@@ -78,7 +83,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api": ("discover", "lint", "load", "migrate", "sign", "verify"),
+    "api": ("discover", "lint", "load", "migrate", "sign", "verify", "diff"),
     "card.loaded": ("LoadedCard",),
     "card.migration": ("Migration",),
     "card.model": (
@@ -92,6 +97,8 @@ _HOMES = {
         "SecurityScheme",
     ),
     "card.selection": ("Needs",),
+    "changes.comparison": ("Diff",),
+    "changes.kinds": ("Change",),
     "discovery.approval": ("Approval", "PinChange"),
     "discovery.resolver": ("Resolver",),
     "discovery.result": ("Discovery",),

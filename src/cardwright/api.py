@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cardwright.card.loaded import LoadedCard
     from cardwright.card.migration import Layout, Migration
     from cardwright.card.selection import Needs
+    from cardwright.changes.comparison import Diff
     from cardwright.discovery.locate import Target
     from cardwright.discovery.resolver import ResolverOptions
     from cardwright.discovery.result import Discovery
@@ -113,6 +114,21 @@ def verify(data: Data, keys: KeySet, *, now: datetime | None = None, limits: Lim
     if verification.covered is None:
         raise SignatureError.of(verification)
     return VerifiedCard(verification.covered, verification, lambda: lint_reading(reading, limits=limits).findings)
+
+
+def diff(old: Data, new: Data, *, keys: KeySet | None = None, limits: Limits = DEFAULT_LIMITS) -> Diff:
+    """Say what changed between two cards of any generation, and whom each change affects.
+
+    With `keys`, a change from one of them to another is known to be compatible.
+    """
+    from cardwright.changes.comparison import anchors_of, compare
+    from cardwright.signing.verification import verify_reading
+
+    before, after = read(old, limits), read(new, limits)
+    if keys is None:
+        return compare(before, after, limits)
+    anchors = [anchors_of(verify_reading(each, keys, _instant(None), limits)) for each in (before, after)]
+    return compare(before, after, limits, (anchors[0], anchors[1]))
 
 
 def _instant(given: datetime | None) -> datetime:

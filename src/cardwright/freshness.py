@@ -92,7 +92,8 @@ def freshness(headers: Headers, requested: float, received: float, terms: Terms,
     if "must-revalidate" in stated or "no-cache" in stated:
         return Freshness(age, fresh_until, fresh_until, fresh_until)
     grace = min(_seconds(stated.get("stale-if-error", "")) or 0, terms.stale_if_error)
-    return Freshness(age, fresh_until, min(fresh_until + grace, not_after), min(received + terms.ceiling, not_after))
+    last = min(received + terms.ceiling, not_after)
+    return Freshness(age, fresh_until, min(fresh_until + grace, last), last)
 
 
 def redirect_lifetime(status: int, headers: Headers, received: float) -> float:

@@ -1,5 +1,6 @@
 """Adapters to the official a2a-sdk. Needs the `sdk` extra."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -85,6 +86,7 @@ class CardResolver(A2ACardResolver):
         self._resolver = resolver or Resolver(**options)
         self._owns_resolver = resolver is None
         self._calls = 0
+        self._closing = asyncio.Lock()
 
     async def get_agent_card(
         self,
@@ -96,7 +98,8 @@ class CardResolver(A2ACardResolver):
         url = f"{self.base_url}/{path}" if path else self.base_url
         target = locate_remote(f"{self.base_url}/") if f"/{path}" == CARD_PATH else locate_remote(url, exact=True)
         credentials = self._credentials(http_kwargs or {})
-        self._calls += 1
+        async with self._closing:
+            self._calls += 1
         try:
             found = await self._resolver.resolve(target, credentials=credentials)
         except CardwrightError as error:
@@ -106,7 +109,8 @@ class CardResolver(A2ACardResolver):
             # The SDK's resolver has no close(), so nobody would close these connections later.
             self._calls -= 1
             if self._owns_resolver and not self._calls:
-                await self._resolver.close()
+                async with self._closing:
+                    await self._resolver.close()
         card = to_sdk(found.card)
         if signature_verifier:
             signature_verifier(card)

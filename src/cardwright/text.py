@@ -37,7 +37,7 @@ def shown(text: str, width: int = 200) -> str:
 
 def shown_url(url: str) -> str:
     """Return a URL for a message or a record. The values in its query may be secrets of any form, so they go."""
-    base, mark, query = url.partition("#")[0].partition("?")
+    base, mark, query = re.sub(r"^((?:[^/@]*//)?)[^/?#]*@", r"\1*@", url).partition("#")[0].partition("?")
     return shown(base + mark + re.sub(r"(^|&)(?:([^=&]*=))?[^&]+", r"\1\2*", query), 2000)
 
 

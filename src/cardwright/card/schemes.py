@@ -41,12 +41,13 @@ def http_scheme_named(name: str) -> str | None:
 
 
 def kinds_of(scheme: dict[str, Any]) -> list[str]:
-    return [key for key in scheme if key in SCHEME_TYPES]
+    return [kind for kind in SCHEME_TYPES if kind in scheme]
 
 
 def flows_of(scheme: dict[str, Any]) -> dict[str, Node]:
     flows = scheme.get(OAUTH2, {}).get("flows", {})
-    return {name: flow for name, flow in flows.items() if name in MESSAGES["OAuthFlows"]}
+    # In a fixed order: a signature does not cover the order of keys, so nothing may depend on it.
+    return {name: flows[name] for name in MESSAGES["OAuthFlows"] if name in flows}
 
 
 def upgrade_scheme(scheme: Node, generation: Generation, notes: Notes) -> Node:

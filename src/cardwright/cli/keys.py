@@ -12,7 +12,9 @@ from cardwright.storage.keyring import Keyring
 from cardwright.times import in_words, parse_duration, timestamp
 from cardwright.trust.policy import Lifetimes
 
-_ALGORITHM = click.Choice(ALGORITHMS, case_sensitive=False)
+# The SDKs do not know the RFC 9864 names yet.
+_OFFERED = [name for name in ALGORITHMS if name not in ("Ed25519", "Ed448")]
+_ALGORITHM = click.Choice(_OFFERED, case_sensitive=False)
 keyring_option = click.option(
     "--keyring", required=True, metavar="DIR", envvar="CARDWRIGHT_KEYRING", help="The keyring's folder."
 )
@@ -44,7 +46,7 @@ def _show(record: KeyRecord, output_format: str) -> int:
 
 @command.command("new")
 @keyring_option
-@click.option("--alg", type=_ALGORITHM, default="ES256", metavar="ALG", show_default=True, help=", ".join(ALGORITHMS))
+@click.option("--alg", type=_ALGORITHM, default="ES256", metavar="ALG", show_default=True, help=", ".join(_OFFERED))
 @passphrase_option
 @format_option
 def new(keyring: str, alg: str, passphrase: str | None, output_format: str) -> int:

@@ -14,7 +14,21 @@ from cardwright.cli.output import fail
 from cardwright.errors import CardwrightError, UsageError
 from cardwright.text import shown
 
-COMMANDS = ("init", "lint", "migrate", "rules", "discover", "cache", "pin", "keys", "sign", "verify", "policy")
+COMMANDS = (
+    "init",
+    "lint",
+    "migrate",
+    "rules",
+    "discover",
+    "diff",
+    "doctor",
+    "cache",
+    "pin",
+    "keys",
+    "sign",
+    "verify",
+    "policy",
+)
 
 
 class _LazyGroup(click.Group):
@@ -57,6 +71,8 @@ def run(arguments: Sequence[str]) -> int:
     except click.ClickException as error:
         command = error.ctx.command_path if isinstance(error, click.UsageError) and error.ctx else "cardwright"
         return fail(UsageError("usage", shown(error.format_message(), 500), f"See `{command} --help`."), as_json)
+    except UnicodeEncodeError:
+        return fail(UsageError("usage", "an argument or an environment variable is not valid UTF-8"), as_json)
     except click.Abort:
         return 130
     except OSError as error:

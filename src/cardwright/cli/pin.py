@@ -8,16 +8,19 @@ from typing import Any
 
 import click
 
+from cardwright.changes.comparison import Diff
+from cardwright.changes.kinds import Change
 from cardwright.cli.output import format_option, remark, say, say_json
 from cardwright.cli.sources import Access, Place, access_options
 from cardwright.cli.trusting import DEFAULT_PINS, trust_options
-from cardwright.discovery.approval import by_policy
+from cardwright.discovery.approval import by_policy, changes_since
 from cardwright.discovery.assessment import Assessment
 from cardwright.discovery.blocking import run_blocking
 from cardwright.discovery.locate import Content, Remote, agent_of, locate
 from cardwright.discovery.many import as_they_finish
 from cardwright.discovery.resolver import Resolver, assess_at_origin
 from cardwright.errors import CardError, CardwrightError, UsageError
+from cardwright.report.changes import change_line
 from cardwright.report.style import paint
 from cardwright.rules.disclosure import credentials_in
 from cardwright.storage.pins import Pin, Pins
@@ -212,10 +215,13 @@ def check(targets: tuple[str, ...], pins: Pins, policy: Policy | None, output_fo
             status = max(status, current.exit_status)
             continue
         digest = current.received.content_digest
-        outcome = (
-            "unchanged" if digest == pin.content_digest else by_policy([each.treatment for each in current.evidence])
+        approve = shlex.join(["cardwright", "pin", "approve", shown(pin.target, 2000), "--digest", digest])
+        is_same = digest == pin.content_digest
+        diff = Diff(()) if is_same else changes_since(pin, current, access.limits)
+        outcome = "unchanged" if is_same else by_policy(current, diff)
+        results.append(
+            _facts(pin) | {"outcome": outcome, "currentDigest": digest, "command": approve, **diff.to_dict()}
         )
-        results.append(_facts(pin) | {"outcome": outcome, "currentDigest": digest})
         status = max(status, outcome == "held")
     if output_format == "json":
         say_json({"pins": results})
@@ -232,8 +238,9 @@ def _check_lines(result: dict[str, Any]) -> str:
         return f"{line}\n  {result['error']['message']}"
     if outcome == "unchanged":
         return line
-    approve = shlex.join(["cardwright", "pin", "approve", result["target"], "--digest", result["currentDigest"]])
-    return f"{line}\n  to approve: {approve}"
+    return "\n  ".join(
+        [line, *(change_line(Change(**each)) for each in result["changes"]), f"to approve: {result['command']}"]
+    )
 
 
 @command.command("list")

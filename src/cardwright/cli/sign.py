@@ -64,8 +64,6 @@ def command(
             raise UsageError("usage", "a keyring knows its keys' ids and algorithms, so --kid and --alg do not apply")
         keys = Keyring(keyring, passphrase=passphrase)
     else:
-        if key_file and ("-----BEGIN" in key_file or key_file.startswith("{")):
-            raise UsageError("usage", "--key takes a file, never the key itself", "Use --key-env.")
         material = read_file(Path(key_file), KEY_FILE_BYTES) if key_file else secret_from_env(key_env or "")
         keys = PrivateKey.parse(material, passphrase=passphrase, alg=alg, kid=kid)
 

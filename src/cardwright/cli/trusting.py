@@ -3,19 +3,22 @@
 import functools
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from cardwright.cli.output import remark
-from cardwright.cli.sources import secret_from_env
+from cardwright.cli.sources import Access, Place, secret_from_env
 from cardwright.errors import UsageError
 from cardwright.limits import DEFAULT_LIMITS
 from cardwright.signing.keys import KeySet
 from cardwright.storage.policy_file import Policy
 from cardwright.storage.versioned import read_json
+
+if TYPE_CHECKING:
+    from cardwright.discovery.assessment import Assessment
 
 DEFAULT_PINS = "cardwright.lock"
 
@@ -66,3 +69,18 @@ _REMARKS = _Remarks(logging.WARNING)
 def show_notices() -> None:
     """Show the library's warnings, such as that the cache was rebuilt."""
     logging.getLogger("cardwright").addHandler(_REMARKS)
+
+
+def assess(place: Place, policy: Policy, access: Access, among: Sequence[Place] = ()) -> "Assessment":
+    """Ask the origin and apply the policy. Even a rejected card is returned."""
+    from cardwright.discovery.blocking import run_blocking
+    from cardwright.discovery.resolver import Resolver, assess_at_origin
+
+    options = access.resolver_options()
+    options["policy"] = policy
+
+    async def work() -> "Assessment":
+        async with Resolver(**options) as resolver:
+            return await assess_at_origin(resolver, place, access.credentials([place, *among]))
+
+    return run_blocking(work())

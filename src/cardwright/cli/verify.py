@@ -6,15 +6,14 @@ from datetime import UTC, datetime
 import click
 
 from cardwright.cli.output import fail, format_option, say, say_json
-from cardwright.cli.sources import Access, Place, access_options
-from cardwright.cli.trusting import read_key_set
+from cardwright.cli.sources import Access, access_options
+from cardwright.cli.trusting import assess, read_key_set
 from cardwright.errors import CardError, UsageError
 from cardwright.report.trust import trust_lines, verification_lines
 from cardwright.signing.keys import KeySet
 from cardwright.signing.verification import verify_reading
 from cardwright.storage.keyring import Keyring
 from cardwright.storage.policy_file import Policy
-from cardwright.trust.decision import Trust
 
 
 @click.command("verify")
@@ -47,7 +46,7 @@ def command(
     place, trust = access.place(card), None
     try:
         if policy:
-            trust = _decide(place, Policy.load(policy), access)
+            trust = assess(place, Policy.load(policy), access).trust
             verification = trust.verification
         else:
             keys = read_key_set(jwks) if jwks else KeySet.from_jwks(Keyring(keyring or "").jwks())
@@ -74,17 +73,3 @@ def command(
     else:
         say("\n".join([*verification_lines(verification), *(trust_lines(trust)[:1] if trust else ())]))
     return 0 if verification.status == "verified" else 1
-
-
-def _decide(place: Place, policy: Policy, access: Access) -> Trust:
-    from cardwright.discovery.blocking import run_blocking
-    from cardwright.discovery.resolver import Resolver, assess_at_origin
-
-    options = access.resolver_options()
-    options["policy"] = policy
-
-    async def decide() -> Trust:
-        async with Resolver(**options) as resolver:
-            return (await assess_at_origin(resolver, place, access.credentials([place]))).trust
-
-    return run_blocking(decide())

@@ -1,19 +1,21 @@
 """Holds a pinned card's changes until the policy, the caller's hook or a person lets them through."""
 
 import logging
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Any, Literal
 
 from cardwright.card.loaded import LoadedCard
 from cardwright.card.reader import read
+from cardwright.changes.comparison import Diff, anchors_of, compare
+from cardwright.discovery.assessment import Assessment
 from cardwright.discovery.flights import Flights
+from cardwright.discovery.locate import CARD_PATH, OLD_CARD_PATH
 from cardwright.limits import Limits
 from cardwright.rules.engine import lint_reading
 from cardwright.storage.pins import Pin, Pins
 from cardwright.text import shown, shown_url
-from cardwright.trust.policy import Treatment
 
 if TYPE_CHECKING:
     from cardwright.discovery.result import Discovery
@@ -39,6 +41,7 @@ class PinChange:
 
     pinned: LoadedCard
     candidate: "Discovery"
+    diff: Diff
 
 
 OnChange = Callable[[PinChange], Approval | bool | Awaitable[Approval | bool | None] | None]
@@ -50,6 +53,7 @@ class PinStatus:
     pinned_digest: str
     approver: str | None = None
     note: str = ""
+    diff: Diff = field(default_factory=lambda: Diff(()))
 
     def to_dict(self) -> dict[str, Any]:
         approver = self.approver and shown(self.approver)
@@ -58,12 +62,21 @@ class PinStatus:
             "pinnedDigest": self.pinned_digest,
             "approver": approver,
             "note": shown(self.note, 1000),
+            "impact": self.diff.impact,
+            "changes": [{"rule": each.rule, "pointer": shown(each.pointer)} for each in self.diff.changes[:100]],
         }
 
 
-def by_policy(treatments: list[Treatment]) -> Outcome:
+def changes_since(pin: Pin, current: Assessment, limits: Limits) -> Diff:
+    """The trust policy has judged the signer already, so a key that it accepts is no change of signer."""
+    anchors = anchors_of(current.trust.verification)
+    return compare(read(pin.card, limits), current.reading, limits, (anchors, anchors) if anchors else None)
+
+
+def by_policy(current: Assessment, diff: Diff) -> Outcome:
     """Return what becomes of a change. Of the origins that the card came by, the strictest counts."""
-    stated = {each.on_change for each in treatments}
+    treatments = [each.treatment for each in current.evidence]
+    stated = {each.on_change for each in treatments if diff.reaches("review") or not each.allow_compatible}
     return "held" if "hold" in stated else "warned" if "warn" in stated else "allowed"
 
 
@@ -82,31 +95,41 @@ class Approvals:
     def forget(self, agent: str | None) -> None:
         self._answers = {name: answer for name, answer in self._answers.items() if agent not in (None, name)}
 
-    async def status(self, agent: str, candidate: "Discovery", treatments: list[Treatment]) -> PinStatus | None:
-        """Return None for an agent that is not pinned."""
-        pin = self.pins.all().get(agent)
-        if pin is None:
-            return None
+    def find(self, agent: str, redirects: Sequence[str]) -> tuple[str, Pin] | None:
+        """A pin also holds for its agent's card with a query added, or behind a redirect."""
+        pins = self.pins.all()
+        if agent in pins:
+            return agent, pins[agent]
+        urls = (url for whole in (agent, *redirects) for url in (whole, whole.partition("?")[0]))
+        names = (url.removesuffix(CARD_PATH).removesuffix(OLD_CARD_PATH) for url in urls)
+        return next(((name, pins[name]) for name in names if name in pins), None)
+
+    async def status(self, agent: str, pin: Pin, candidate: "Discovery", current: Assessment) -> PinStatus:
         digest = candidate.received.content_digest
         if digest == pin.content_digest:
             return PinStatus("unchanged", digest, pin.approved_by)
         change = (pin.content_digest, digest)
+        if pin.content_digest not in current.diffs:
+            current.diffs[pin.content_digest] = changes_since(pin, current, self._limits)
+        diff = current.diffs[pin.content_digest]
         asked, answer = self._answers.get(agent, (None, None))
         if asked != change:
-            answer = await self._flights.join((agent, *change), lambda: self._ask(agent, pin, candidate))
+            answer = await self._flights.join((agent, *change), lambda: self._ask(agent, pin, candidate, diff))
         if answer:
             return PinStatus(
-                "approved" if answer.approved else "held", pin.content_digest, answer.approver, answer.note
+                "approved" if answer.approved else "held", pin.content_digest, answer.approver, answer.note, diff
             )
-        return PinStatus(by_policy(treatments), pin.content_digest)
+        return PinStatus(by_policy(current, diff), pin.content_digest, diff=diff)
 
-    async def _ask(self, agent: str, pin: Pin, candidate: "Discovery") -> Approval | None:
+    async def _ask(self, agent: str, pin: Pin, candidate: "Discovery", diff: Diff) -> Approval | None:
         log.info("The pinned card of %s has changed.", shown_url(agent))
         answer = None
         if self._hook:
             reading = read(pin.card, self._limits)
             try:
-                given = self._hook(PinChange(LoadedCard(reading, lambda: lint_reading(reading).findings), candidate))
+                given = self._hook(
+                    PinChange(LoadedCard(reading, lambda: lint_reading(reading).findings), candidate, diff)
+                )
                 answer = await given if isawaitable(given) else given
             except Exception as error:
                 # Only the type: the text of a caller's exception may hold its secrets. It is asked again next time.

@@ -9,6 +9,7 @@ from math import inf
 from cardwright.card.loaded import LoadedCard
 from cardwright.card.model import AgentCard, AgentInterface
 from cardwright.card.reader import Reading
+from cardwright.changes.comparison import Diff
 from cardwright.discovery.caching import Obtained, Source
 from cardwright.discovery.session import Session
 from cardwright.document.parse import parse
@@ -38,6 +39,8 @@ class Assessment:
     holds: tuple[float, float]
     """The period within which neither the clock nor a key set's age changes the result."""
     keys_version: int
+    diffs: dict[str, Diff] = field(default_factory=dict, repr=False)
+    """Its changes from pinned cards, by their digests."""
 
     @cached_property
     def whole_card(self) -> AgentCard:

@@ -45,6 +45,8 @@ class Source(Generic[T]):
     check: Callable[[Entry], Awaitable[T]]
     """Reads it under the current policy, or raises `CardError`."""
     failure_lifetime: float
+    policy: object = None
+    """What `check` goes by. A caller that joins a fetch made under another policy checks again."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Obtained(Generic[T]):
     status: CacheStatus
     fresh_until: float
     age: float = 0
+    policy: object = None
 
 
 def freshness_of(entry: Entry, terms: Terms) -> Freshness:
@@ -104,7 +107,10 @@ class CachingFetcher:
             since, until, failure = self._failures.get(source.key, (0, 0, None))
             if failure and not refresh and since <= self._clock() < until:
                 raise copy.copy(failure)
-            return await self._flights.join(source.key, lambda: self._fetch(source, refresh))
+            obtained = await self._flights.join(source.key, lambda: self._fetch(source, refresh), afresh=refresh)
+            if obtained.policy is source.policy:
+                return obtained
+            return replace(obtained, value=await source.check(obtained.entry), policy=source.policy)
         except CardwrightError as error:
             stored = self.cache.get(source.key) if stored and error.code in ORIGIN_TROUBLE else None
             if stored and (
@@ -162,7 +168,11 @@ class CachingFetcher:
             else:
                 self.cache.forget(key)
         return Obtained(
-            value, entry, "revalidated" if not_modified else "miss", freshness_of(entry, source.terms).fresh_until
+            value,
+            entry,
+            "revalidated" if not_modified else "miss",
+            freshness_of(entry, source.terms).fresh_until,
+            policy=source.policy,
         )
 
     async def _download(self, source: Source[T], stored: Entry | None) -> tuple[Entry, bool]:

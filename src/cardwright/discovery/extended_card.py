@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
-from urllib.parse import urljoin
 
 from cardwright.card.endpoints import endpoint_origin
 from cardwright.card.model import AgentCard, AgentInterface
@@ -12,7 +11,14 @@ from cardwright.card.reader import Reading, read, read_document
 from cardwright.discovery.assessment import Assessment, Assessor
 from cardwright.discovery.caching import Source
 from cardwright.discovery.fetch import Fetcher, check_status
-from cardwright.discovery.operations import Reply, exchange, rest_url, rpc_request
+from cardwright.discovery.operations import (
+    Reply,
+    exchange,
+    not_configured,
+    old_extended_card_url,
+    rest_url,
+    rpc_request,
+)
 from cardwright.discovery.presenting import Presentation, Tokens, present
 from cardwright.discovery.public_card import Arrival, cache_key
 from cardwright.discovery.session import Session
@@ -44,7 +50,7 @@ async def obtain_extended(
     if not card.declares("extendedAgentCard"):
         hint = "The public card is all there is. Its owner declares more with capabilities.extendedAgentCard."
         raise CardError("extended-undeclared", "the public card declares no extended card", hint)
-    own_url = _own_url(public)
+    own_url = extended_card_url(public)
     url = own_url or interface.url
     origin = endpoint_origin(url, "HTTP+JSON" if own_url else interface.protocol_binding)
     if origin is None or (own_url and origin != public.evidence[0].origin):
@@ -74,7 +80,8 @@ async def obtain_extended(
         if Reading not in entry.memo:
             entry.memo[Reading] = _read(entry.body, public.whole_card if own_url else None, fetcher.limits)
         origins = [each.origin for each in public.evidence]
-        served = public.evidence[0].served or origin == origins[0]
+        # That the policy accepts what the card's origin serves says nothing of an interface elsewhere.
+        served = origin in origins
         return (await assessor.assess_entry(session, entry, entry.memo[Reading], origins, served=served)).require()
 
     facts = (
@@ -89,12 +96,12 @@ async def obtain_extended(
     variant = byte_digest(ascii((facts, public.trust.uncovered, [each.origin for each in public.evidence])).encode())
     key = cache_key(session, Key("extended", agent, variant=variant), identity, credentials)
     lifetime = min(session.policy.cache.extended_lifetime, session.policy.cache.max_lifetime).total_seconds()
-    source = Source(key, Terms(lifetime, lifetime), download, check, session.failure_lifetime)
+    source = Source(key, Terms(lifetime, lifetime), download, check, session.failure_lifetime, session.policy)
     got = await session.caching.obtain(source, refresh=session.refresh)
     return Arrival(got.value, url, None, got.status, got.age)
 
 
-def _own_url(public: Assessment) -> str | None:
+def extended_card_url(public: Assessment) -> str | None:
     stated = public.card.unknown_fields.get("extendedCardUrl")
     if not isinstance(stated, str) or not stated:
         return None
@@ -114,7 +121,7 @@ async def _ask(
 
         return await ask_over_grpc(fetcher, interface, origin, shown.credentials)
     elif version in ("0.1", "0.2"):
-        url = urljoin(interface.url, "../agent/authenticatedExtendedCard")
+        url = old_extended_card_url(interface.url)
     elif binding == "HTTP+JSON":
         url = (
             rest_url(interface.url, "", "/v1/card")
@@ -140,11 +147,6 @@ async def _ask(
     if result is None:
         raise CardError("not-a-card", "the answer is not a JSON-RPC result", "Check the interface's binding.")
     return replace(reply.response, body=json.dumps(result, ensure_ascii=False, separators=(",", ":")).encode())
-
-
-def not_configured(said: str) -> CardError:
-    hint = "The agent's owner must configure one, or stop declaring it."
-    return CardError("extended-not-configured", f"an extended card is declared, but the agent has none ({said})", hint)
 
 
 def _check_reply(reply: Reply, now: float) -> None:

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Callable, Coroutine, Hashable
 from typing import Any, Generic, TypeVar
 
+from cardwright.errors import UsageError
+
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 
@@ -13,22 +15,29 @@ class Flights(Generic[K]):
 
     def __init__(self) -> None:
         self._current: dict[K, asyncio.Task[Any]] = {}
-        self._running: set[asyncio.Task[Any]] = set()
+        self._running: dict[asyncio.Task[Any], bool] = {}
 
     def __contains__(self, key: K) -> bool:
         return key in self._current
 
-    async def join(self, key: K, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    async def join(self, key: K, work: Callable[[], Coroutine[Any, Any, T]], *, afresh: bool = False) -> T:
+        """With `afresh`, share only work that was itself begun so: other work may predate a known change."""
         task = self._current.get(key)
-        if task is None or task.done():
+        if task is None or task.done() or (afresh and not self._running[task]):
             task = self._current[key] = asyncio.create_task(work())
-            self._running.add(task)
+            self._running[task] = afresh
             task.add_done_callback(lambda done: self._landed(key, done))
-        result: T = await asyncio.shield(task)
+        try:
+            result: T = await asyncio.shield(task)
+        except asyncio.CancelledError:
+            caller = asyncio.current_task()
+            if task.cancelled() and caller and not caller.cancelling():
+                raise UsageError("usage", "the resolver was closed while it was in use") from None
+            raise
         return result
 
     def _landed(self, key: K, task: asyncio.Task[Any]) -> None:
-        self._running.discard(task)
+        del self._running[task]
         if self._current.get(key) is task:
             del self._current[key]
         if not task.cancelled():
@@ -43,6 +52,7 @@ class Flights(Generic[K]):
         self._current = {key: task for key, task in self._current.items() if not outdated(key)}
 
     async def close(self) -> None:
+        self._current = {}
         for task in self._running:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)

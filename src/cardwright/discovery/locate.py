@@ -58,7 +58,13 @@ def locate_remote(target: str, *, exact: bool = False) -> Remote:
     if origin is None or origin.scheme not in ("http", "https"):
         hint = "Give a host (agent.acme.dev), an http(s) URL, or a file that exists."
         raise UsageError("usage", f"{quote(target)} is not a host, a URL or a file", hint)
-    parts = urlsplit(url)
+    from yarl import URL
+
+    try:
+        # Spell it as it will be sent, so that one card has one name in the cache and among the pins.
+        parts = urlsplit(str(URL(url)))
+    except ValueError:
+        raise UsageError("usage", f"{quote(target)} is not a URL") from None
     whole = f"{origin}{parts.path}" + (f"?{parts.query}" if parts.query else "")
     base = parts.path.rstrip("/").removesuffix("/.well-known")
     if exact or parts.query or base.lower().endswith(".json") or "/.well-known/" in base:
@@ -72,4 +78,4 @@ def agent_of(place: Remote | Path | Content) -> str:
     """Return the name under which an agent is cached and pinned. Content has none."""
     if isinstance(place, Remote):
         return place.agent
-    return place.as_posix() if isinstance(place, Path) else ""
+    return Path(os.path.relpath(place)).as_posix() if isinstance(place, Path) else ""

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urljoin
 
 from cardwright.discovery.fetch import Fetcher
 from cardwright.document.parse import parse
@@ -49,6 +49,16 @@ class Reply:
         return next((reason for reason in RPC_ERRORS.values() if reason in reasons), None)
 
 
+def not_configured(said: str) -> CardError:
+    hint = "The agent's owner must configure one, or stop declaring it."
+    return CardError("extended-not-configured", f"an extended card is declared, but the agent has none ({said})", hint)
+
+
+def old_extended_card_url(endpoint: str) -> str:
+    """Where 0.2 has the extended card."""
+    return urljoin(endpoint, "../agent/authenticatedExtendedCard")
+
+
 def rpc_request(method: str, params: Mapping[str, Any] | None) -> bytes:
     request = {"jsonrpc": "2.0", "id": "cardwright", "method": method}
     return json.dumps(request if params is None else request | {"params": params}).encode()
@@ -66,12 +76,15 @@ async def exchange(
     credentials: Sequence[Credential],
     query: Mapping[str, str],
     body: bytes | None = None,
+    *,
+    first_event: bool = False,
 ) -> Reply:
     """POST `body`, or GET without one. A redirect is an answer, and is not followed."""
     headers = {"A2A-Version": version} | ({} if body is None else {"Content-Type": "application/json"})
+    headers |= {"Accept": "text/event-stream, application/json"} if first_event else {}
     method = "GET" if body is None else "POST"
     response = await fetcher.transport.send(
-        method, url, fetcher.rules, credentials, headers, body, query=query, error_bodies=True
+        method, url, fetcher.rules, credentials, headers, body, query=query, error_bodies=True, first_event=first_event
     )
     try:
         return Reply(response, parse(response.body, fetcher.limits, served=True).value)

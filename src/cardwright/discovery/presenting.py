@@ -46,7 +46,10 @@ def present(card: AgentCard, origin: Origin, credentials: Sequence[Credential]) 
     if credentials and not own:
         hint = f"If it should get them, list it: --credential-origin {shown(str(origin))}"
         raise AuthError(
-            "unauthorized", f"the credentials are not bound to {shown(str(origin))}, where the interface is", hint
+            "unauthorized",
+            f"the credentials are not bound to {shown(str(origin))}, where the interface is",
+            hint,
+            unbound=True,
         )
     objection = None
     for way in ways:
@@ -64,7 +67,10 @@ def present(card: AgentCard, origin: Origin, credentials: Sequence[Credential]) 
     )
     problem = "the credentials given are of another kind" if own else "no credentials were given"
     raise objection or AuthError(
-        "unauthorized", f"the agent asks for {wanted}, and {problem}", "See `cardwright discover --help`."
+        "unauthorized",
+        f"the agent asks for {wanted}, and {problem}",
+        "See `cardwright discover --help`.",
+        wrongKind=bool(own),
     )
 
 

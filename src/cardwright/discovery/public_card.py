@@ -90,7 +90,7 @@ class PublicCards:
         bounds = (lifetimes.default_lifetime, lifetimes.max_lifetime, lifetimes.stale_if_error)
         terms = session.terms(remote.origin, *(each.total_seconds() for each in bounds))
         got = await session.caching.obtain(
-            Source(key, terms, download, check, session.failure_lifetime), refresh=session.refresh
+            Source(key, terms, download, check, session.failure_lifetime, session.policy), refresh=session.refresh
         )
         return Arrival(got.value, got.entry.url, got.entry, got.status, got.age)
 

@@ -1,10 +1,12 @@
 """One resolution, step by step. The decisions are made elsewhere."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
+from cardwright.card.endpoints import endpoint_origin
+from cardwright.card.model import AgentCard
 from cardwright.card.selection import Needs, select
 from cardwright.discovery.approval import Approvals
 from cardwright.discovery.assessment import Assessor
@@ -19,7 +21,7 @@ from cardwright.net.credentials import Credential
 from cardwright.text import shown_url
 
 
-@dataclass
+@dataclass(eq=False)
 class Resolution:
     session: Session
     request: Request
@@ -30,6 +32,7 @@ class Resolution:
     require_trusted: bool
     reached: Arrival | Discovery | None = None
     """How far it got, for the record of a failure."""
+    logged_out: bool = False
 
     async def run(self) -> Discovery:
         request = self.request
@@ -38,8 +41,11 @@ class Resolution:
         try:
             # The skills that a caller needs may be only in the extended card.
             needs = request.needs.of_interfaces() if request.extended else request.needs
-            found = self._choose(await self.public_card(credentials), needs)
-            found = await self._approve(found)
+
+            async def public() -> Discovery:
+                return self._choose(await self.public_card(credentials), needs)
+
+            found = await self._approve(await public(), public)
         except CardwrightError as error:
             raise _of_stage(error, "public") if request.extended else error from None
         if not request.extended:
@@ -47,7 +53,9 @@ class Resolution:
         try:
             arguments = (found._arrival.assessment, found.interface, request.agent, request.identity, credentials)
             arrival = await obtain_extended(self.session, self.assessor, self.tokens, *arguments)
-            return replace(self._choose(arrival, request.needs), public=found, pin=found.pin)
+            return replace(
+                self._choose(arrival, request.needs, found.card if found.pin else None), public=found, pin=found.pin
+            )
         except CardwrightError as error:
             raise _of_stage(error, "extended") from None
 
@@ -64,7 +72,9 @@ class Resolution:
         usable = [
             each
             for each in credentials
-            if each.headers or each.certificate or (each.oauth_client and each.oauth_client.token_url)
+            if each.headers
+            or each.certificate
+            or (each.oauth_client and each.oauth_client.token_url and each.is_for(place.origin))
         ]
         if self.request.extended and not session.caching.cache.get(
             cache_key(session, card_key(place), self.request.identity, usable)
@@ -98,7 +108,8 @@ class Resolution:
                 self.tokens.forget(identity)
             raise
 
-    def _choose(self, arrival: Arrival, needs: Needs) -> Discovery:
+    def _choose(self, arrival: Arrival, needs: Needs, approved: AgentCard | None = None) -> Discovery:
+        """An extended card is not pinned, so it may not lead away from the origins of the `approved` public one."""
         self.reached, assessment = arrival, arrival.assessment
         assessment.require(trusted=self.require_trusted)
         forbidden = assessment.forbidden_interfaces
@@ -108,6 +119,14 @@ class Resolution:
         card = assessment.card
         if forbidden:
             card = card.model_copy(update={"supported_interfaces": assessment.whole_card.supported_interfaces})
+        if approved:
+            origins = {endpoint_origin(each.url, each.protocol_binding) for each in approved.supported_interfaces}
+            strays = (
+                each
+                for each in card.supported_interfaces
+                if endpoint_origin(each.url, each.protocol_binding) not in origins
+            )
+            forbidden = dict.fromkeys(strays, "it is on no origin of the pinned card") | forbidden
         interface, passed_over = select(card, needs, forbidden)
         now = datetime.fromtimestamp(self.session.fetcher.clock(), UTC)
         self.reached = Discovery(
@@ -120,13 +139,21 @@ class Resolution:
         )
         return self.reached
 
-    async def _approve(self, found: Discovery) -> Discovery:
-        if self.approvals is None:
+    async def _approve(self, found: Discovery, again: Callable[[], Awaitable[Discovery]]) -> Discovery:
+        pinned = self.approvals and self.approvals.find(self.request.agent, found.redirects)
+        if self.approvals is None or not pinned:
             return found
-        treatments = [each.treatment for each in found._arrival.assessment.evidence]
-        self.reached = found = replace(found, pin=await self.approvals.status(self.request.agent, found, treatments))
+        (name, pin), entry = pinned, found._arrival.entry
+        # A copy from before the approval may be the very card that the approval replaced.
+        is_older = found.cache == "hit" and entry and entry.received < pin.approved_at.timestamp() + 1
+        if is_older and found.received.content_digest != pin.content_digest and not self.session.caching.offline:
+            self.session = replace(self.session, refresh=True)
+            found = await again()
+        self.reached = found = replace(
+            found, pin=await self.approvals.status(name, pin, found, found._arrival.assessment)
+        )
         if found.pin and found.pin.outcome == "held":
-            digest, agent = found.received.content_digest, shown_url(self.request.agent)
+            digest, agent = found.received.content_digest, shown_url(name)
             hint = (
                 f"Review it with `cardwright pin check`, then run `cardwright pin approve {agent} --digest {digest}`."
             )

@@ -16,7 +16,7 @@ from cardwright.discovery.approval import Approvals, OnChange
 from cardwright.discovery.assessment import Assessment, Assessor
 from cardwright.discovery.caching import CachingFetcher
 from cardwright.discovery.fetch import Fetcher
-from cardwright.discovery.locate import Remote, Target, agent_of, locate, locate_remote
+from cardwright.discovery.locate import Content, Remote, Target, agent_of, locate, locate_remote
 from cardwright.discovery.many import as_they_finish
 from cardwright.discovery.presenting import Tokens
 from cardwright.discovery.public_card import PublicCards
@@ -99,6 +99,7 @@ class Resolver:
         self._assessor = Assessor()
         self._public_cards = PublicCards(self._assessor)
         self._tokens = Tokens()
+        self._under_way: set[Resolution] = set()
         self._approvals = Approvals(Pins(pins), on_change, limits) if pins else None
         self._watched: WatchedPolicy | None = None
         self._policy = Policy()
@@ -154,7 +155,7 @@ class Resolver:
         that the agent shows to that caller. `refresh` asks the origin whatever the cache holds.
         """
         given = [credentials] if isinstance(credentials, Credential) else credentials
-        return await self._resolve(Request(locate(target), needs, given, identity, extended), refresh)
+        return await self._resolve(target, Request(Content(b""), needs, given, identity, extended), refresh)
 
     async def resolve_many(
         self,
@@ -197,6 +198,12 @@ class Resolver:
 
     def logout(self, identity: str) -> None:
         """Forget every card and access token that was obtained with this caller's credentials."""
+        for resolution in self._under_way:
+            resolution.logged_out |= resolution.request.identity == identity
+        self._forget(identity)
+        self._caching.cache.require_disk()
+
+    def _forget(self, identity: str) -> None:
         self._caching.drop({"identity": identity}, other_than="")
         self._tokens.forget(identity)
 
@@ -221,7 +228,7 @@ class Resolver:
         if not is_card and named.urls[-1] not in ((found.public or found).source, *(found.public or found).redirects):
             return None
         self._caching.cache.drop({"target": request.agent})
-        return await self._resolve(request, refresh=True)
+        return await self._resolve(request.place, request, refresh=True)
 
     def _resolution(self, request: Request, refresh: bool) -> Resolution:
         policy, fetcher = self.policy, self._fetcher
@@ -233,31 +240,45 @@ class Resolver:
             session, request, self._assessor, self._public_cards, self._tokens, self._approvals, self._require_trusted
         )
 
-    async def _resolve(self, request: Request, refresh: bool) -> Discovery:
-        resolution = self._resolution(request, refresh)
+    async def _resolve(self, target: Target, request: Request, refresh: bool) -> Discovery:
+        """`request` still lacks its place, since finding that can fail, and every failure is recorded."""
+        resolution, agent = None, target if isinstance(target, str) else ""
         try:
-            found = await resolution.run()
+            request = replace(request, place=locate(target))
+            agent = request.agent
+            # If the policy changes meanwhile, its result may already be revoked.
+            while resolution is None or resolution.session.policy is not self.policy:
+                resolution = self._resolution(request, refresh)
+                found = await self._run(resolution)
         except CardwrightError as error:
-            log.info("Resolving %s failed (%s): %s", shown_url(request.agent), error.code, error.message)
-            trust = error.details.get("trust")
-            verdict = (
-                {"trust": trust["decision"], "signature": trust["status"], **error.details["digests"]} if trust else {}
-            )
-            self._audit(
-                request, {**resolution.partial_record(), **verdict, "outcome": error.code, "error": error.message}
-            )
+            log.info("Resolving %s failed (%s): %s", shown_url(agent), error.code, error.message)
+            record = resolution.partial_record() if resolution else {}
+            if trust := error.details.get("trust"):
+                record |= {"trust": trust["decision"], "signature": trust["status"], **error.details["digests"]}
+            self._audit(agent, request.identity, {**record, "outcome": error.code, "error": error.message})
             raise
         if log.isEnabledFor(logging.DEBUG):
-            log.debug("Resolved %s: %s, cache %s", shown_url(request.agent), found.trust.decision, found.cache)
+            log.debug("Resolved %s: %s, cache %s", shown_url(agent), found.trust.decision, found.cache)
         if self._audit_log:
-            self._audit(request, {**found.record, "outcome": "resolved"})
+            self._audit(agent, request.identity, {**found.record, "outcome": "resolved"})
         return found
 
-    def _audit(self, request: Request, record: Mapping[str, Any]) -> None:
+    async def _run(self, resolution: Resolution) -> Discovery:
+        self._under_way.add(resolution)
+        try:
+            return await resolution.run()
+        finally:
+            self._under_way.remove(resolution)
+            if resolution.logged_out:
+                self._forget(resolution.request.identity)
+
+    def _audit(self, agent: str, identity: str, record: Mapping[str, Any]) -> None:
         if self._audit_log:
             now = timestamp(datetime.fromtimestamp(self._fetcher.clock(), UTC))
-            who = {"target": shown_url(request.agent) or None, "identity": shown(request.identity) or None}
-            append_record(self._audit_log, {"time": now, **who, **record})
+            append_record(
+                self._audit_log,
+                {"time": now, "target": shown_url(agent) or None, "identity": shown(identity) or None, **record},
+            )
 
 
 async def assess_at_origin(resolver: Resolver, target: Target, credentials: Sequence[Credential]) -> Assessment:

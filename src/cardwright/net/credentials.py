@@ -91,19 +91,19 @@ class Credential:
 
     @classmethod
     def callback(cls, provider: Callback, *, origins: Collection[str] = ()) -> "Credential":
-        """Whatever `provider(target_origin)` returns, asked anew on each resolution. It may be a coroutine."""
+        """Whatever `provider(target_origin)` returns, asked anew for each target among `origins`. It may be async."""
         return cls(provider=provider, origins=origins)
 
     async def settled(self, target: Origin | None) -> "Credential | None":
         """Return the concrete credential, bound. With no target to default to, an unbound one goes nowhere."""
-        credential: Credential | None = self
-        if self.provider:
-            answer = self.provider(str(target or ""))
-            credential = await answer if isawaitable(answer) else answer
-        if credential is None or credential.origins:
-            return credential
-        origins = self.origins or ([str(target)] if target else [])
-        return replace(credential, origins=origins)
+        if self.provider is None:
+            return self if self.origins or target is None else replace(self, origins=[str(target)])
+        if target is None or (self.origins and not self.is_for(target)):
+            return None
+        answer = self.provider(str(target))
+        credential = await answer if isawaitable(answer) else answer
+        # What was given for this target goes to no other of the callback's origins.
+        return credential and await credential.settled(target)
 
     def is_for(self, origin: Origin) -> bool:
         return str(origin) in self.origins

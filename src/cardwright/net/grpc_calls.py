@@ -71,19 +71,21 @@ async def call(
     origin: Origin,
     credentials: Sequence[Credential],
     version: str,
-) -> tuple[str, bytes]:
-    """Make a unary call. Returns the status's name and the reply; raises if the server was not reached."""
+) -> tuple[str, str, bytes | None]:
+    """Return the status's name, its details and the first reply. Raises if the server was not reached."""
     headers = [pair for each in credentials if each.is_for(origin) for pair in each.headers.items()]
     metadata = [("a2a-version", version), *((name.lower(), value) for name, value in headers)]
-    stub: Any = channel.unary_unary(method)
+    # On the wire, a unary call is a stream of one reply.
+    stub: Any = channel.unary_stream(method)
     try:
-        return "OK", await stub(request, metadata=metadata)
+        reply = await stub(request, metadata=metadata).read()
     except grpc.aio.AioRpcError as error:
         if error.code() is grpc.StatusCode.UNAVAILABLE:
             raise _unreachable(origin, error.details() or "") from None
-        return error.code().name, b""
+        return error.code().name, error.details() or "", None
     except ValueError:
         raise FetchError("connection", "a credential's header cannot be sent as gRPC metadata") from None
+    return "OK", "", reply if isinstance(reply, bytes) else None
 
 
 def _unreachable(origin: Origin, details: str) -> CardwrightError:

@@ -35,7 +35,7 @@ async def request_token(
     except OAuth2Error as error:
         # The description is the server's own text, and may repeat the request.
         said = f", {error.error}" if error.error in _KNOWN_ERRORS else ""
-    except (ValueError, TypeError, AttributeError, RecursionError):
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         said = ""
     raise AuthError(
         "unauthorized",

@@ -1,6 +1,7 @@
 """The one way out to the network: vetted addresses, verified TLS, bound credentials, capped bodies."""
 
 import os
+import re
 import ssl
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,7 @@ from cardwright.net.dialling import CURRENT_DIAL, Dial, NameResolver, open_socke
 from cardwright.net.tls import tls_context, tls_failure
 from cardwright.text import shown, shown_url
 
+_EVENT_END = re.compile(rb"\r?\n\r?\n")
 _REDIRECTS = (301, 302, 303, 307, 308)
 _HEADERS = {"Accept": "application/json, */*;q=0.1", "Accept-Encoding": "gzip, deflate", "User-Agent": "cardwright"}
 
@@ -93,6 +95,7 @@ class Transport:
         *,
         query: Mapping[str, str] | None = None,
         error_bodies: bool = False,
+        first_event: bool = False,
     ) -> Response:
         """Make one request, and follow no redirect. `query` may hold a key, and appears in no result."""
         target, origin = _dialable(url)
@@ -117,13 +120,16 @@ class Transport:
             ) as reply:
                 wanted = error_bodies or 200 <= reply.status < 300
                 received = {name.lower(): ", ".join(reply.headers.getall(name)) for name in reply.headers}
-                return Response(url, origin, reply.status, received, await self._read(reply) if wanted else b"")
+                return Response(
+                    url, origin, reply.status, received, await self._read(reply, first_event) if wanted else b""
+                )
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
             raise _failure(dial, error) from None
         finally:
             CURRENT_DIAL.reset(token)
 
-    async def _read(self, reply: aiohttp.ClientResponse) -> bytes:
+    async def _read(self, reply: aiohttp.ClientResponse, first_event: bool) -> bytes:
+        """With `first_event`, an event stream is read only until it has brought some data."""
         most = self._limits.card_bytes
         if (reply.content_length or 0) > most and "Content-Encoding" not in reply.headers:
             raise too_large(self._limits)
@@ -132,6 +138,9 @@ class Transport:
             body += chunk
             if len(body) > most:
                 raise too_large(self._limits)
+            start = body.find(b"data:") if first_event and reply.content_type == "text/event-stream" else -1
+            if start >= 0 and _EVENT_END.search(body, max(start, len(body) - len(chunk) - 3)):
+                break
         return bytes(body)
 
     def _pool(self) -> aiohttp.ClientSession:

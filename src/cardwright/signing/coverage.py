@@ -7,12 +7,14 @@ from typing import Any
 
 from cardwright.card.nodes import Node
 from cardwright.card.reader import Reading, read_document
-from cardwright.card.requirements import requirement, scopes_by_scheme
+from cardwright.card.requirements import holders, requirement, scopes_by_scheme
 from cardwright.card.schema import fold
 from cardwright.card.schemes import MTLS
 from cardwright.document.pointer import Path, to_pointer, walk
+from cardwright.errors import CardError
 from cardwright.limits import Limits
 from cardwright.redaction import redact
+from cardwright.signing.forms import Forms
 
 _LONG_NUMBER = re.compile(rb"[0-9]{16}")
 _REQUIREMENT_FIELDS = ("security", "securityrequirements")
@@ -52,12 +54,33 @@ def covered_reading(received: Reading, omitted: Sequence[Path], limits: Limits) 
     """Return `received` with a view made from the covered parts alone, then tightened."""
     if not omitted:
         return received
-    stripped = _without(
-        received.document.value, set(omitted), {path[:n] for path in omitted for n in range(len(path))}, ()
-    )
-    covered = read_document(replace(received.document, value=stripped, text=None), limits)
+    covered = _read_without(received, omitted, limits)
     _tighten(covered.view, received.view)
     return replace(covered, document=received.document)
+
+
+def changes_authentication(received: Reading, omitted: Sequence[Path], limits: Limits) -> bool:
+    """Whether the card would say something else about authentication without these parts."""
+
+    def authentication(view: Node) -> str:
+        stated = [
+            {key: holder[key] for key in ("securitySchemes", "securityRequirements") if key in holder}
+            for holder in holders(view)
+        ]
+        return Forms(stated[0] | {"skills": stated[1:]}).known_digest("1.0")
+
+    try:
+        return bool(omitted) and authentication(_read_without(received, omitted, limits).view) != authentication(
+            received.view
+        )
+    except CardError:
+        return True
+
+
+def _read_without(received: Reading, omitted: Sequence[Path], limits: Limits) -> Reading:
+    parents = {path[:length] for path in omitted for length in range(len(path))}
+    stripped = _without(received.document.value, set(omitted), parents, ())
+    return read_document(replace(received.document, value=stripped, text=None), limits)
 
 
 def _without(value: Any, omitted: set[Path], parents: set[Path], at: Path) -> Any:

@@ -12,7 +12,7 @@ from cardwright.document.pointer import to_pointer
 from cardwright.errors import CardError, UsageError
 from cardwright.hosts import host_kind, origin_of
 from cardwright.limits import Limits
-from cardwright.signing.coverage import inexact_numbers
+from cardwright.signing.coverage import changes_authentication, inexact_numbers, omitted_by_all
 from cardwright.signing.forms import Forms, Payload, has_endpoint
 from cardwright.signing.header import DIGESTS, encode, read_header
 from cardwright.signing.keys import ALGORITHMS
@@ -52,14 +52,16 @@ def sign_reading(
     common |= {"exp": int(expires.timestamp())} if expires else {}
     common |= {"jku": _checked_jku(jku)} if jku else {}
 
-    payloads = _payloads(reading, forms)
+    payloads = _payloads(reading, forms, limits)
     replaced = {*superseded, *(signer.kid for signer in signers)}
     signatures = [entry for entry in signatures_of(reading) if read_header(entry).kid not in replaced]
     if len(signatures) + len(signers) * len(payloads) > limits.signatures:
         hint = "Remove the signatures of old keys, or sign with fewer keys."
         raise CardError("limit", f"the card would have more than {limits.signatures} signatures", hint)
     for signer in signers:
-        if signer.alg not in ALGORITHMS or not signer.kid:
+        if signer.alg not in ALGORITHMS or not (
+            isinstance(signer.kid, str) and signer.kid and signer.kid.isprintable()
+        ):
             raise UsageError("usage", f"a signer needs a `kid`, and an accepted algorithm, not {quote(signer.alg)}")
         for payload, digests in payloads:
             protected = encode(canonical({"alg": signer.alg, "kid": signer.kid, **common, DIGESTS: digests}))
@@ -68,7 +70,7 @@ def sign_reading(
     return {**reading.document.value, "signatures": signatures}
 
 
-def _payloads(reading: Reading, forms: Forms) -> list[tuple[Payload, dict[str, str]]]:
+def _payloads(reading: Reading, forms: Forms, limits: Limits) -> list[tuple[Payload, dict[str, str]]]:
     """Return each payload to sign, with the digests that make up for what it leaves out."""
     weaker = {
         generation: payload
@@ -81,7 +83,10 @@ def _payloads(reading: Reading, forms: Forms) -> list[tuple[Payload, dict[str, s
     first = next(iter(weaker), "1.0")
     for generation, payload in [(first, forms.spec), *weaker.items()]:
         digests = digests | {generation: forms.known_digest(generation)}
-        chosen.setdefault(payload.encoded, (payload, digests))
+        # Authentication that is stated in another generation's field could be deleted from under this signature.
+        unknown = omitted_by_all([forms.unknown_to(name) for name in digests])
+        if payload is forms.spec or not changes_authentication(reading, unknown, limits):
+            chosen.setdefault(payload.encoded, (payload, digests))
     return list(chosen.values())
 
 

@@ -86,13 +86,19 @@ class _Projection:
     def _message(self, value: dict[str, Any], message: str, at: Path) -> dict[str, Any]:
         old = self._tables is _MESSAGES_0_3
         defaults = _DEFAULTS_0_3 if old else {}
-        if old and message == "SecurityScheme":
-            kind = value.get("type") or next(
-                (_TELLING_FIELDS_0_3[key] for key in value if key in _TELLING_FIELDS_0_3), ""
-            )
-            message, defaults = _SCHEMES_0_3.get(str(kind), ""), {"type": kind}
-        fields = self._tables.get(message, {})
         result = {}
+        if old and message == "SecurityScheme":
+            implied = [_TELLING_FIELDS_0_3[key] for key in value if key in _TELLING_FIELDS_0_3 and value[key]] or [
+                "mutualTLS"
+            ]
+            kind = value.get("type") or implied[0]
+            message, defaults = _SCHEMES_0_3.get(str(kind), ""), {"type": kind}
+            # The SDK drops `type` as a default, so only the other fields vouch for it. Our digest keeps it.
+            if not self._prune:
+                result["type"] = value.get("type")
+            elif message and kind not in implied:
+                self.omitted.append((*at, "type"))
+        fields = self._tables.get(message, {})
         for key, item in value.items():
             name = key if key in fields or self._spec else _FROM_SNAKE_CASE.get(key, key)
             field = fields.get(name) if name == key or name not in value else None

@@ -25,6 +25,7 @@ CURVE_ALGORITHMS = {
 }
 RSA_ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512")
 ALGORITHMS = tuple(dict.fromkeys((*(name for names in CURVE_ALGORITHMS.values() for name in names), *RSA_ALGORITHMS)))
+_THUMBPRINT_URI = "urn:ietf:params:oauth:jwk-thumbprint:sha-256:"
 _RSA_BITS = range(2048, 16385)
 _PUBLIC_MEMBERS = ("kty", "crv", "x", "y", "n", "e")
 KEY_ERRORS = (JoseError, ValueError, TypeError, KeyError, AttributeError)
@@ -103,7 +104,10 @@ class KeySet:
 
     def __init__(self, keys: Iterable[PublicKey] = (), revoked: Iterable[str] = ()) -> None:
         self.keys = tuple(keys)
-        self.revoked = frozenset(revoked)
+        # A thumbprint gets copied with padding, with spaces, or as its RFC 9278 URI.
+        self.revoked = frozenset(
+            name for entry in revoked for name in (entry, entry.strip().removeprefix(_THUMBPRINT_URI).rstrip("="))
+        )
         self._by_kid: dict[str, list[PublicKey]] = {}
         for key in self.keys:
             self._by_kid.setdefault(key.kid, []).append(key)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
+from cardwright.errors import UsageError
 from cardwright.limits import Limits
 from cardwright.storage.cache_database import CacheDatabase
 from cardwright.storage.cache_entry import Entry, Key
@@ -37,7 +38,8 @@ class Cache:
         return hmac.digest(self._secret, ascii((identity, fingerprint)).encode(), "sha256").hex()
 
     def _disk_for(self, key: Key) -> CacheDatabase | None:
-        return self._disk if self._private_on_disk or not key.credential else None
+        # A query may be a credential too.
+        return self._disk if self._private_on_disk or not (key.credential or "?" in key.target) else None
 
     def get(self, key: Key) -> Entry | None:
         held = self._memory.get(key)
@@ -54,7 +56,10 @@ class Cache:
     def put(self, key: Key, entry: Entry) -> None:
         self._remember(key, entry)
         if disk := self._disk_for(key):
-            disk.put(key, entry)
+            if self._private_on_disk or not any("?" in url for url in entry.redirects):
+                disk.put(key, entry)
+            else:
+                disk.drop(key._asdict())
 
     def forget(self, key: Key) -> None:
         self._remember(key, None)
@@ -66,6 +71,11 @@ class Cache:
             self._remember(key, None)
         if self._disk:
             self._disk.drop(where, other_than=other_than)
+
+    def require_disk(self) -> None:
+        """Raise if private entries may lie on a disk that the last statement did not reach."""
+        if self._disk and self._private_on_disk and self._disk.trouble:
+            raise UsageError("file", f"cannot remove entries from {self._disk.path}: {self._disk.trouble}")
 
     def close(self) -> None:
         if self._disk:

@@ -9,6 +9,10 @@ from cardwright.text import printable
 
 
 def file_error(action: str, path: Path | str, error: OSError | ValueError) -> UsageError:
+    if "-----BEGIN" in str(path) or str(path).lstrip().startswith("{"):
+        return UsageError(
+            "usage", "a file's content was given in place of its name", "Secrets never go in an argument."
+        )
     reason = getattr(error, "strerror", None) or str(error)
     return UsageError("file", f"cannot {action} {printable(str(path))}: {reason}")
 

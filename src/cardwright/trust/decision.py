@@ -71,7 +71,7 @@ def decide(evidence: Sequence[Evidence], generation: str) -> Trust:
     worst = min(verdicts, key=lambda verdict: _WORST_FIRST.index(verdict.decision))
     redirects = [
         TrustStep(
-            "redirect", _OUTCOMES[verdict.decision], f"under the rules of {shown(str(each.origin))}: {verdict.reason}"
+            "redirect", OUTCOMES[verdict.decision], f"under the rules of {shown(str(each.origin))}: {verdict.reason}"
         )
         for each, verdict in zip(evidence[1:], verdicts[1:], strict=True)
     ]
@@ -81,7 +81,7 @@ def decide(evidence: Sequence[Evidence], generation: str) -> Trust:
     return Trust(worst.decision, reason, worst.anchor, steps, verification, worst.hint)
 
 
-_OUTCOMES: dict[Decision, Literal["pass", "warn", "fail"]] = {
+OUTCOMES: dict[Decision, Literal["pass", "warn", "fail"]] = {
     "trusted": "pass",
     "restricted": "warn",
     "rejected": "fail",
@@ -95,7 +95,7 @@ def _decide(evidence: Evidence, generation: str) -> Trust:
 
     def verdict(decision: Decision, step: str, reason: str, anchor: str | None = None, hint: str = "") -> Trust:
         return Trust(
-            decision, reason, anchor, (*steps, TrustStep(step, _OUTCOMES[decision], reason)), verification, hint
+            decision, reason, anchor, (*steps, TrustStep(step, OUTCOMES[decision], reason)), verification, hint
         )
 
     deciding = verification.deciding
@@ -154,9 +154,9 @@ def interface_objection(interface: AgentInterface, evidence: Sequence[Evidence])
     origin = endpoint_origin(interface.url, interface.protocol_binding)
     for hops, each in enumerate(evidence, 1):
         others = each.treatment.interface_origins
-        confined = each.treatment.same_origin_interfaces or others
+        confined = each.treatment.same_origin_interfaces or others is not None
         own = any(origin == earlier.origin for earlier in evidence[:hops])
-        if confined and not own and not (origin and any(pattern.matches(origin) for pattern in others)):
+        if confined and not own and not (origin and any(pattern.matches(origin) for pattern in others or ())):
             return f"the policy allows no interface there for a card of {shown(str(each.origin))}"
     return None
 

@@ -19,8 +19,11 @@ from pydantic import (
 from cardwright.errors import UsageError
 from cardwright.hosts import Origin, origin_of
 from cardwright.signing.keys import KeySet
+from cardwright.text import did_you_mean, quote
 from cardwright.times import earliest, parse_duration, parse_instant
 from cardwright.trust.patterns import OriginPattern
+
+_RESTRICTING_MEMBERS = ("revoked", "not_after", "exp", "nbf")
 
 
 def _duration(value: object) -> timedelta:
@@ -52,12 +55,16 @@ def _key_set(value: Any) -> KeySet:
         keys = value if isinstance(value, KeySet) else KeySet.from_jwks(value)
     except UsageError as error:
         raise ValueError(error.message) from None
+    for holder in [value, *value.get("keys", ())] if isinstance(value, Mapping) else ():
+        for name in holder.keys() - set(_RESTRICTING_MEMBERS):
+            if meant := did_you_mean(name, _RESTRICTING_MEMBERS):
+                raise ValueError(f"the key set has the unknown member {quote(name)}; did you mean {meant}?")
     if keys.keys and all(key.unusable for key in keys.keys):
         raise ValueError(keys.keys[0].unusable)
     return keys
 
 
-_AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 _OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Duration = Annotated[timedelta, PlainValidator(_duration)]
 Instant = Annotated[datetime, PlainValidator(_instant)]
@@ -112,12 +119,13 @@ class Anchor(Table):
 class Treatment(Table):
     """How the cards of an origin are treated. What it leaves unset comes from less specific tables."""
 
-    unsigned: Annotated[Literal["accept", "restrict", "reject"], _AnyCase] = "restrict"
+    unsigned: Annotated[Literal["accept", "restrict", "reject"], AnyCase] = "restrict"
     restricted_skills: Words = ()
     full_coverage: StrictBool = False
     same_origin_interfaces: StrictBool = False
-    interface_origins: Annotated[tuple[Pattern, ...], _OneOrMore] = ()
-    on_change: Annotated[Literal["allow", "warn", "hold"], _AnyCase] = "hold"
+    interface_origins: Annotated[tuple[Pattern, ...], _OneOrMore] | None = None
+    on_change: Annotated[Literal["allow", "warn", "hold"], AnyCase] = "hold"
+    allow_compatible: StrictBool = False
 
 
 class Lifetimes(Table):

@@ -1,0 +1,142 @@
+"""Compares what two cards mean, whatever their generation, order and formatting."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cardwright.card.completion import supply_required
+from cardwright.card.faults import OLD_FIELD
+from cardwright.card.notes import Notes
+from cardwright.card.reader import Reading, read_document
+from cardwright.changes import kinds
+from cardwright.changes.abilities import capability_changes, skill_changes
+from cardwright.changes.authentication import authentication_changes
+from cardwright.changes.interfaces import interface_changes
+from cardwright.changes.kinds import IMPACTS, Change, Impact
+from cardwright.changes.values import Json, remaining_changes
+from cardwright.document.canonical import canonical
+from cardwright.limits import Limits
+from cardwright.signing.forms import Forms
+from cardwright.signing.header import read_header
+from cardwright.signing.verification import Verification, signatures_of
+from cardwright.text import listed, quote
+
+_HANDLED = (
+    "supportedInterfaces",
+    "capabilities",
+    "skills",
+    "defaultInputModes",
+    "defaultOutputModes",
+    "securitySchemes",
+    "securityRequirements",
+    "provider",
+    "version",
+)
+
+
+@dataclass(frozen=True)
+class Diff:
+    """The changes from one card to another, the worst first."""
+
+    changes: tuple[Change, ...]
+
+    @property
+    def impact(self) -> Impact | None:
+        """The worst impact, or None if nothing changed."""
+        return self.changes[0].impact if self.changes else None
+
+    def reaches(self, impact: Impact) -> bool:
+        """Whether any change is this bad or worse."""
+        return self.impact is not None and IMPACTS.index(self.impact) <= IMPACTS.index(impact)
+
+    def to_dict(self) -> Json:
+        return {"impact": self.impact, "changes": [change.to_dict() for change in self.changes]}
+
+
+def anchors_of(verification: Verification) -> frozenset[str]:
+    """Return what vouches for a card's keys. An old card's signature counts though it has run out since."""
+    return frozenset(
+        each.anchor or "keys" for each in verification.signatures if each.status in ("verified", "expired")
+    )
+
+
+def compare(
+    old: Reading, new: Reading, limits: Limits, anchors: tuple[frozenset[str], frozenset[str]] | None = None
+) -> Diff:
+    """`anchors` are those of the two cards, if their signatures were verified."""
+    before, after = _meaning(old, limits), _meaning(new, limits)
+    changes = [
+        *interface_changes(before, after),
+        *capability_changes(before["capabilities"], after["capabilities"]),
+        *skill_changes(before, after),
+        *authentication_changes(before, after),
+        *_provider_changes(before.get("provider", {}), after.get("provider", {})),
+        *remaining_changes(before, after, (), _HANDLED),
+        *_new_contradictions(old, new),
+    ]
+    if before["version"] != after["version"]:
+        changes.append(
+            kinds.VERSION_CHANGED.at(("version",), f"{quote(before['version'])} became {quote(after['version'])}")
+        )
+    elif any(change.rule != kinds.RESPELLED.id for change in changes):
+        changes.append(
+            kinds.VERSION_KEPT.at(("version",), f"the content changed, and is still {quote(after['version'])}")
+        )
+    changes += _signer_changes(old, new, anchors)
+    return Diff(tuple(sorted(changes, key=lambda change: IMPACTS.index(change.impact))))
+
+
+def _meaning(reading: Reading, limits: Limits) -> Json:
+    """The 1.0 view as `migrate` would write it, without default values."""
+    view = read_document(reading.document, limits).view
+    supply_required(view, Notes(), to="1.0")
+    return Forms(view).spec.value
+
+
+def _provider_changes(old: Json, new: Json) -> Iterator[Change]:
+    for key in ("organization", "url"):
+        if old.get(key, "") != new.get(key, ""):
+            said = f"the provider's {key} was {quote(old.get(key, ''))}, and is now {quote(new.get(key, ''))}"
+            yield kinds.PROVIDER_CHANGED.at(("provider", key), said)
+    yield from remaining_changes(old, new, ("provider",), ("organization", "url"))
+
+
+def _new_contradictions(old: Reading, new: Reading) -> Iterator[Change]:
+    """The view leaves out a 0.3 field that disagrees with its 1.0 twin, but 0.3 clients go by it."""
+
+    def left_out(reading: Reading) -> dict[tuple[str, str], tuple[str | int, ...]]:
+        repaired = {step.message for step in reading.notes.steps}
+        faults = (fault for fault in reading.notes.faults if fault.rule is OLD_FIELD and fault.message in repaired)
+        return {(fault.message, repr(_value_at(reading, fault.path))): fault.path for fault in faults}
+
+    known = left_out(old)
+    return (kinds.OTHER.at(path, key[0]) for key, path in left_out(new).items() if key not in known)
+
+
+def _value_at(reading: Reading, path: tuple[str | int, ...]) -> object:
+    value = reading.document.value
+    for step in path:
+        value = value[step]
+    return canonical([value])
+
+
+def _signer_changes(
+    old: Reading, new: Reading, anchors: tuple[frozenset[str], frozenset[str]] | None
+) -> Iterator[Change]:
+    before, after = ([read_header(entry) for entry in signatures_of(each)] for each in (old, new))
+    at = ("signatures",)
+    if not (before and after):
+        if before or after:
+            yield (
+                kinds.SIGNATURES_ADDED.at(at, "the card is now signed")
+                if after
+                else kinds.SIGNATURES_REMOVED.at(at, "the card is no longer signed")
+            )
+        return
+    keys = [{each.kid or "" for each in side} for side in (before, after)]
+    # Unverified, the key set that the signatures point to is all that stands for an anchor.
+    old_anchors, new_anchors = anchors or ({each.jku for each in before}, {each.jku for each in after})
+    said = f"signed by {listed(map(quote, sorted(keys[1])))}, and before by {listed(map(quote, sorted(keys[0])))}"
+    if old_anchors != new_anchors:
+        yield kinds.SIGNER_CHANGED.at(at, f"{said}, under another trust anchor or none")
+    elif keys[0] != keys[1]:
+        yield (kinds.KEY_CHANGED if new_anchors and None not in new_anchors else kinds.SIGNER_CHANGED).at(at, said)

@@ -1,0 +1,49 @@
+"""Compares the members of two objects that no more particular rule looks at."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from cardwright.changes.kinds import OTHER, TEXT_CHANGED, Change
+from cardwright.document.canonical import canonical
+from cardwright.document.pointer import Path
+from cardwright.hosts import origin_of
+from cardwright.text import listed, quote
+
+Json = dict[str, Any]
+_FREE_TEXT = ("name", "description", "tags", "examples")
+
+
+def normal_url(url: str) -> str:
+    """Return one spelling for URLs that differ only in the host's case, a default port or a bare final slash."""
+    origin, parts = origin_of(url), re.fullmatch(r"[^/]*//([^/?#]*)(.*)", url, re.DOTALL)
+    if origin is None or parts is None or "@" in parts[1]:
+        return url.lower() if "/" not in url else url
+    return f"{origin}{'' if parts[2] == '/' else parts[2]}"
+
+
+def remaining_changes(
+    old: Json, new: Json, at: Path, handled: Collection[str] = (), *, free_text: bool = True
+) -> Iterator[Change]:
+    """`free_text` is false inside data whose field names mean nothing to A2A."""
+    for key in old | new:
+        before, after = old.get(key), new.get(key)
+        if key in handled or ((key in old) == (key in new) and canonical([before]) == canonical([after])):
+            continue
+        path, name = (*at, key), quote(key)
+        if free_text and key in _FREE_TEXT and all(isinstance(each, str | list | None) for each in (before, after)):
+            yield from _text_changes(before, after, path, name)
+        elif isinstance(before, dict) and isinstance(after, dict):
+            yield from remaining_changes(before, after, path, free_text=False)
+        else:
+            yield OTHER.at(
+                path, f"{name} was {'added' if key not in old else 'removed' if key not in new else 'changed'}"
+            )
+
+
+def _text_changes(before: Any, after: Any, at: Path, name: str) -> Iterator[Change]:
+    old, new = (dict.fromkeys([each] if isinstance(each, str) else map(str, each or ())) for each in (before, after))
+    if added := [quote(text) for text in new if text not in old]:
+        yield TEXT_CHANGED.at(at, f"{name} now {'says' if isinstance(after, str) else 'has'} {listed(added, most=3)}")
+    elif removed := [quote(text) for text in old if text not in new]:
+        yield TEXT_CHANGED.at(at, f"{name} no longer has {listed(removed, most=3)}")

@@ -1,0 +1,113 @@
+"""`cardwright doctor`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from cardwright.card.interfaces import STANDARD_BINDINGS
+from cardwright.card.model import AgentCard
+from cardwright.card.schema import GENERATIONS
+from cardwright.card.selection import Needs
+from cardwright.cli.output import remark, say, say_json
+from cardwright.cli.sources import Access, Place, access_options
+from cardwright.cli.trusting import trust_options
+from cardwright.discovery.blocking import run_blocking
+from cardwright.discovery.locate import Remote, agent_of
+from cardwright.doctor.evidence import RecordingTransport
+from cardwright.doctor.examination import Examination
+from cardwright.doctor.gate import LoadedPlan
+from cardwright.doctor.output import diagnosis_lines, junit
+from cardwright.doctor.plan import draft_plan, load_plan
+from cardwright.errors import CardError, UsageError
+from cardwright.net.addresses import AddressRules, typed_allowance
+from cardwright.storage.files import write_file
+from cardwright.storage.policy_file import Policy
+from cardwright.text import printable, shown_url, to_json
+
+
+@click.command("doctor")
+@click.argument("target")
+@click.option("--protocol-version", "versions", multiple=True, help="An A2A version that your client speaks.")
+@click.option("--binding", "bindings", multiple=True, help="A binding that your client speaks.")
+@click.option("--plan", "plan_file", metavar="FILE", help="Also run this release gate, which starts real tasks.")
+@click.option(
+    "--init-plan", is_flag=True, help="Draft a plan from the card's examples: to --plan, or to standard output."
+)
+@click.option("--report", metavar="FILE", help="Write the card, requests and replies there, without secrets.")
+@click.option(
+    "--format", "output_format", type=click.Choice(["text", "json", "junit"], case_sensitive=False), default="text"
+)
+@trust_options
+@access_options
+def command(
+    target: str,
+    versions: tuple[str, ...],
+    bindings: tuple[str, ...],
+    plan_file: str | None,
+    init_plan: bool,
+    report: str | None,
+    output_format: str,
+    policy: Policy | None,
+    access: Access,
+) -> int:
+    """Check that an agent does what its card says, and name the most likely cause if not.
+
+    Without --plan, nothing that it sends starts a task.
+
+    \b
+    Example:
+      cardwright doctor agent.acme.dev --bearer-env TOKEN --report evidence.json
+    """
+    place = access.place(target)
+    if init_plan:
+        return _init_plan(place, plan_file, access)
+    network = (policy or Policy()).network
+    typed = typed_allowance(place.origin.host) if isinstance(place, Remote) and network.public else []
+    examination = Examination(
+        place,
+        needs=Needs(bindings=bindings or STANDARD_BINDINGS, protocol_versions=versions or GENERATIONS),
+        credentials=access.credentials([place]),
+        policy=policy,
+        plan=_load(Path(plan_file), place, access) if plan_file else None,
+        rules=AddressRules(public=network.public).allowing([*access.allow_hosts, *network.allow_hosts, *typed]),
+        transport=RecordingTransport(access.limits, ca_file=access.ca_file, proxy=access.proxy_url()),
+        limits=access.limits,
+        retries=access.retries,
+    )
+    diagnosis = run_blocking(examination.run())
+    if output_format == "json":
+        say_json(diagnosis.to_dict())
+    else:
+        say(
+            junit(diagnosis, shown_url(agent_of(place)))
+            if output_format == "junit"
+            else "\n".join(diagnosis_lines(diagnosis))
+        )
+    if report:
+        write_file(Path(report), f"{to_json(examination.evidence(diagnosis))}\n".encode())
+    return diagnosis.exit_status
+
+
+def _load(path: Path, place: Place, access: Access) -> LoadedPlan:
+    plan = load_plan(path)
+    identities = {
+        name: replace(access, **dict(identity)).credentials([place]) for name, identity in plan.identities.items()
+    }
+    try:
+        snapshot, previous = (access.read(Path(name)) if name else None for name in (plan.snapshot, plan.previous))
+    except CardError as error:
+        raise UsageError("config", f"a card that {path} names: {error.message}", error.hint) from None
+    return LoadedPlan(plan, identities, snapshot, previous)
+
+
+def _init_plan(place: Place, plan_file: str | None, access: Access) -> int:
+    if plan_file and Path(plan_file).exists():
+        raise UsageError("usage", f"{printable(plan_file)} exists already", "Name another file.")
+    draft = draft_plan(AgentCard.model_validate(access.read(place).view))
+    if plan_file:
+        write_file(Path(plan_file), draft.encode())
+        remark(f"Wrote {printable(plan_file)}. Read it before you run it: its requests start real tasks.")
+    else:
+        click.echo(draft, nl=False)
+    return 0

@@ -1,0 +1,1 @@
+"""Live checks: does the agent do what its card says?"""

@@ -1,0 +1,133 @@
+"""Step 4: does the server ask for the authentication that the card declares, and take the caller's?"""
+
+import secrets
+from collections.abc import Sequence
+
+from cardwright.card.model import AgentCard
+from cardwright.discovery.presenting import Presentation, present
+from cardwright.doctor.checks import Status
+from cardwright.doctor.interfaces import Probed, absent_task, speaks
+from cardwright.doctor.wire import GET_TASK, Answer, call
+from cardwright.errors import AuthError
+from cardwright.net.credentials import Credential
+from cardwright.report.summary import requirements_in_words
+from cardwright.text import shown
+
+
+def is_protected(card: AgentCard) -> bool:
+    return all(card.requirements())
+
+
+async def check_access(
+    probed: Probed, card: AgentCard, credentials: Sequence[Credential], objection: AuthError | None
+) -> None:
+    """`objection` says why the caller's credentials could not be presented here."""
+    anonymous = probed.anonymous
+    if anonymous is None or not probed.may_work:
+        probed.note("auth.enforced", "skip", "the interface does not work")
+        probed.note("auth.credentials", "skip", "the interface does not work")
+        return
+    wanted = " ".join(requirements_in_words(card))
+    is_closed = anonymous.is_refusal or anonymous.failure is not None
+    every_skill = bool(card.skills) and all(all(card.requirements(skill)) for skill in card.skills)
+    if is_protected(card) and not is_closed:
+        message = f"the card requires {wanted}, but an anonymous call gets through"
+        probed.note(
+            "auth.enforced",
+            "fail",
+            message,
+            "Authenticate requests in the server. The SDKs do not, whatever the card says.",
+        )
+    elif is_closed and not (is_protected(card) or every_skill):
+        message = f"the card declares no authentication, but an anonymous call gets {anonymous.said}"
+        probed.note("auth.enforced", "fail", message, "Declare it, in both securitySchemes and securityRequirements.")
+    elif is_closed and await _takes_anything(probed, card):
+        probed.note(
+            "auth.enforced",
+            "fail",
+            "a made-up credential gets through",
+            "Check the credential, not only that there is one.",
+        )
+    elif (asked := _challenge(anonymous)) and asked not in _http_schemes(card):
+        message = f"the card declares {wanted}, but the server's 401 asks for {shown(asked.title(), 30)}"
+        probed.note(
+            "auth.enforced",
+            "pass" if probed.works else "warn",
+            message,
+            "Make the card and the server agree on the kind.",
+        )
+    else:
+        probed.note(
+            "auth.enforced",
+            "pass",
+            f"an anonymous call {f'gets {anonymous.said}' if is_closed else 'gets through'}, as declared",
+        )
+    _check_credentials(probed, bool(credentials), objection)
+
+
+def _check_credentials(probed: Probed, given: bool, objection: AuthError | None) -> None:
+    answer = probed.authenticated
+    if objection and objection.details.get("wrongKind"):
+        probed.note(
+            "auth.credentials",
+            "fail",
+            f"wrong kind of credential: {objection.message}",
+            "Use the kind that the card declares.",
+            4,
+        )
+    elif objection:
+        status: Status = "skip" if objection.details.get("unbound") else "fail"
+        probed.note("auth.credentials", status, f"{objection.message}. {objection.hint}", objection.hint, 4)
+    elif answer is None or not given:
+        probed.note("auth.credentials", "skip", "no credentials were given")
+    elif answer.kind == "forbidden":
+        message = f"{answer.said}: the credentials are known, but this caller is forbidden"
+        probed.note("auth.credentials", "fail", message, "Ask the agent's owner for the role or scope.", 4)
+    elif answer.kind == "unauthorized" and (asked := _challenge(answer)) and asked not in _sent_schemes(probed.shown):
+        message = f"wrong kind of credential: {answer.said} asks for {shown(asked.title(), 30)}, which was not sent"
+        probed.note("auth.credentials", "fail", message, "Send that kind, and have the card declare it.", 4)
+    elif answer.kind == "unauthorized":
+        message = f"{answer.said}: the credentials were refused"
+        probed.note(
+            "auth.credentials", "fail", message, "Check that they have not expired, and are meant for this agent.", 4
+        )
+    else:
+        probed.note("auth.credentials", "pass", "a call with the credentials gets through")
+
+
+def _challenge(answer: Answer) -> str:
+    """The standard scheme that a 401 asks for, if it names just one."""
+    header = answer.headers.get("www-authenticate", "").lower()
+    named = [word for word in ("bearer", "basic", "digest", "negotiate") if word in header.replace(",", " ").split()]
+    return named[0] if len(named) == 1 else ""
+
+
+def _http_schemes(card: AgentCard) -> set[str]:
+    words = set()
+    for scheme in card.security_schemes.values():
+        if http := scheme.http_auth_security_scheme:
+            words.add(http.scheme.lower())
+        elif scheme.oauth2_security_scheme or scheme.open_id_connect_security_scheme:
+            words.add("bearer")
+    return words
+
+
+def _sent_schemes(shown: Presentation | None) -> set[str]:
+    headers = [pair for each in shown.credentials for pair in each.headers.items()] if shown else []
+    return {value.partition(" ")[0].lower() for name, value in headers if name.lower() == "authorization"}
+
+
+async def _takes_anything(probed: Probed, card: AgentCard) -> bool:
+    origin, invented = probed.endpoint.origin, f"cardwright-doctor-{secrets.token_hex(8)}"
+    assert origin is not None
+    origins = [str(origin)]
+    made_up = [
+        Credential.bearer(invented, origins=origins),
+        Credential.api_key(invented, origins=origins),
+        Credential.basic(invented, invented, origins=origins),
+    ]
+    try:
+        shown = present(card, origin, made_up)
+    except AuthError:
+        return False
+    return speaks(await call(probed.fetcher, probed.endpoint, GET_TASK, shown, task=absent_task()))

@@ -1,0 +1,126 @@
+"""Keeps what was sent and received, without secrets, to show to an agent's owner."""
+
+import base64
+import contextlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cardwright.document.parse import parse
+from cardwright.errors import CardError, CardwrightError
+from cardwright.freshness import KEPT_HEADERS
+from cardwright.hosts import origin_of
+from cardwright.limits import Limits
+from cardwright.net.addresses import AddressRules
+from cardwright.net.credentials import Credential
+from cardwright.net.transport import Response, Transport
+from cardwright.redaction import redact
+from cardwright.rules.disclosure import credentials_in
+from cardwright.text import shown, shown_url
+
+_SHOWN_HEADERS = (
+    *KEPT_HEADERS,
+    "server",
+    "via",
+    "x-cache",
+    "allow",
+    "access-control-allow-origin",
+    "a2a-version",
+    "retry-after",
+)
+_LONGEST_BODY = 64 << 10
+_SHORTEST_SECRET = 4
+WITHHELD = "[withheld]"
+
+
+class RecordingTransport(Transport):
+    def __init__(self, limits: Limits, *, ca_file: str | None, proxy: str | None) -> None:
+        super().__init__(limits, ca_file=ca_file, proxy=proxy)
+        self.exchanges: list[dict[str, Any]] = []
+        self._secrets: set[str] = set()
+
+    def note_secrets(self, credentials: Sequence[Credential]) -> None:
+        """A server may repeat what it was sent, so these are struck from everything that is shown."""
+        for each in credentials:
+            values = [
+                *each.headers.values(),
+                each.api_key_value,
+                each.oauth_client.client_secret if each.oauth_client else None,
+            ]
+            for value in filter(None, values):
+                self._secrets |= {value, value.rpartition(" ")[2], value.partition("=")[2]}
+            word, _, pair = each.headers.get("Authorization", "").partition(" ")
+            if word == "Basic":
+                with contextlib.suppress(ValueError):
+                    self._secrets.add(base64.b64decode(pair).decode().partition(":")[2])
+
+    def scrub(self, text: str) -> str:
+        for secret in sorted(self._secrets, key=len, reverse=True):
+            text = text.replace(secret, WITHHELD) if len(secret) >= _SHORTEST_SECRET else text
+        return text
+
+    def without_secrets(self, value: Any) -> Any:
+        flagged = {path for path, _ in credentials_in(value)}
+
+        def clean(item: Any, at: tuple[str | int, ...]) -> Any:
+            if isinstance(item, dict):
+                return {self.scrub(redact(key)): clean(each, (*at, key)) for key, each in item.items()}
+            if isinstance(item, list):
+                return [clean(each, (*at, index)) for index, each in enumerate(item)]
+            return WITHHELD if at in flagged else self.scrub(item) if isinstance(item, str) else item
+
+        return clean(value, ())
+
+    def withhold_last_reply(self) -> None:
+        """For what only this caller may see, such as its extended card."""
+        if self.exchanges and "body" in self.exchanges[-1].get("reply", {}):
+            self.exchanges[-1]["reply"]["body"] = WITHHELD
+
+    async def send(
+        self,
+        method: str,
+        url: str,
+        rules: AddressRules,
+        credentials: Sequence[Credential] = (),
+        headers: Mapping[str, str] | None = None,
+        body: bytes | None = None,
+        **options: Any,
+    ) -> Response:
+        self.note_secrets(credentials)
+        origin = origin_of(url)
+        withheld = {name: WITHHELD for each in credentials if origin and each.is_for(origin) for name in each.headers}
+        request = {
+            "method": method,
+            "url": shown_url(url),
+            "headers": {**(headers or {}), **withheld},
+            "body": self._body(body),
+        }
+        exchange: dict[str, Any] = {"request": request}
+        self.exchanges.append(exchange)
+        try:
+            response = await super().send(method, url, rules, credentials, headers, body, **options)
+        except CardwrightError as error:
+            exchange["error"] = error.message
+            raise
+        received = {name: shown(response.headers[name]) for name in _SHOWN_HEADERS if name in response.headers}
+        received |= {name: shown_url(response.headers[name]) for name in ("location",) if name in response.headers}
+        received |= {
+            name: shown(response.headers[name].partition(" ")[0])
+            for name in ("www-authenticate",)
+            if name in response.headers
+        }
+        is_token = "x-www-form-urlencoded" in (headers or {}).get("Content-Type", "")
+        exchange["reply"] = {
+            "status": response.status,
+            "headers": received,
+            "body": WITHHELD if is_token else self._body(response.body),
+        }
+        return response
+
+    def _body(self, body: bytes | None) -> Any:
+        """JSON can be searched for secrets. A web page cannot, so only its size is kept."""
+        if not body:
+            return None
+        try:
+            return parse(body, Limits(card_bytes=_LONGEST_BODY), served=True).value
+        except CardError:
+            return f"[{len(body):,} bytes, not JSON or too long to show]"

@@ -1,0 +1,257 @@
+"""Runs the checks in order, and stops where going on is pointless."""
+
+import contextlib
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from cardwright.card.model import AgentCard
+from cardwright.card.selection import Needs, interface_summary, select
+from cardwright.discovery.assessment import Assessment, Assessor
+from cardwright.discovery.caching import CachingFetcher
+from cardwright.discovery.extended_card import extended_card_url
+from cardwright.discovery.fetch import Fetcher, reading_of
+from cardwright.discovery.locate import Content, Remote, agent_of
+from cardwright.discovery.presenting import Presentation, Tokens, present
+from cardwright.discovery.public_card import PublicCards
+from cardwright.discovery.session import Session
+from cardwright.doctor.access import check_access
+from cardwright.doctor.capabilities import check_capabilities
+from cardwright.doctor.checks import Check, Diagnosis
+from cardwright.doctor.evidence import RecordingTransport
+from cardwright.doctor.gate import Gate, LoadedPlan, endpoints_of
+from cardwright.doctor.interfaces import Probed
+from cardwright.doctor.route import Route
+from cardwright.doctor.wire import Endpoint
+from cardwright.errors import AuthError, CardError, CardwrightError
+from cardwright.hosts import origin_of, required_origin
+from cardwright.limits import Limits
+from cardwright.net.addresses import AddressRules
+from cardwright.net.credentials import Credential
+from cardwright.report.diagnostics import tally
+from cardwright.signing.verification import HINTS
+from cardwright.storage.cache import Cache
+from cardwright.text import listed, shown, shown_url
+from cardwright.times import timestamp
+from cardwright.trust.decision import OUTCOMES
+from cardwright.trust.policy import Rules
+
+_MOST_INTERFACES = 16
+_LATER_STEPS = ("lint", "signature", "trust", "interface.url", "version", "auth.enforced", "extended-card")
+
+
+class Examination:
+    def __init__(
+        self,
+        place: Remote | Path | Content,
+        *,
+        needs: Needs,
+        credentials: Sequence[Credential],
+        policy: Rules | None,
+        plan: LoadedPlan | None,
+        rules: AddressRules,
+        transport: RecordingTransport,
+        limits: Limits,
+        retries: int,
+    ) -> None:
+        self._place, self._needs, self._credentials, self._policy, self._plan = place, needs, credentials, policy, plan
+        self._transport = transport
+        self._fetcher = Fetcher(transport, rules, limits, retries)
+        self._caching = CachingFetcher(Cache(limits), time.time, offline=False)
+        self._tokens = Tokens()
+        self._checks: list[Check] = []
+        self._assessment: Assessment | None = None
+        for given in (credentials, *(plan.identities.values() if plan else ())):
+            transport.note_secrets(given)
+
+    async def run(self) -> Diagnosis:
+        try:
+            await self._examine()
+        finally:
+            await self._caching.close()
+            await self._tokens.close()
+            await self._transport.close()
+        scrub = self._transport.scrub
+        return Diagnosis([replace(check, message=scrub(check.message)) for check in self._checks])
+
+    def evidence(self, diagnosis: Diagnosis) -> dict[str, Any]:
+        """What to send to the agent's owner."""
+        card = interface = None
+        if self._assessment:
+            card = self._assessment.reading.document.value
+            with contextlib.suppress(CardError):
+                interface = interface_summary(select(self._assessment.card, self._needs)[0])
+        exchanged = self._transport.without_secrets(
+            {"card": card, "interface": interface, "exchanges": self._transport.exchanges}
+        )
+        return {
+            "version": 1,
+            "target": shown_url(agent_of(self._place)),
+            "time": timestamp(datetime.now(UTC)),
+            **diagnosis.to_dict(),
+            **exchanged,
+        }
+
+    async def _examine(self) -> None:
+        assessment = self._assessment = await self._obtain()
+        if assessment:
+            self._checks += [_lint(assessment), *_trust(assessment, self._policy is not None)]
+        if assessment is None or assessment.trust.decision == "rejected":
+            reason = "the card is rejected, so nothing is sent to it" if assessment else "there is no card to go by"
+            done = {check.id for check in self._checks}
+            self._checks += [
+                Check(step, "skip", reason)
+                for step in (*_LATER_STEPS, *["gate.skill"] * bool(self._plan))
+                if step not in done
+            ]
+            return
+
+        card, endpoints = assessment.card, endpoints_of(assessment.card)
+        own_url = extended_card_url(assessment)
+        own_url = own_url if own_url and origin_of(own_url) == assessment.evidence[0].origin else None
+        probes = [await self._probe(endpoint, card, own_url, fully=True) for endpoint in endpoints[:_MOST_INTERFACES]]
+        # Group them by step, so that the first failure is the one that the others follow from.
+        for prefixes in (("interface",), ("version",), ("auth",), ("extended", "streaming", "push")):
+            self._checks += [check for probed in probes for check in probed.checks if check.id.startswith(prefixes)]
+            if prefixes == ("version",):
+                self._checks.append(self._caller(card))
+        if endpoints[_MOST_INTERFACES:]:
+            self._checks.append(
+                Check("interface.url", "skip", f"only the first {_MOST_INTERFACES} interfaces are probed")
+            )
+        if self._plan:
+            usable = [each.endpoint for each in probes if each.may_work]
+            usable.sort(
+                key=lambda each: (
+                    each.binding not in self._needs.bindings or each.version not in self._needs.protocol_versions
+                )
+            )
+            gate = Gate(
+                self._fetcher,
+                self._plan,
+                card,
+                self._checks,
+                lambda endpoint, given: self._present(card, endpoint, given),
+            )
+            await gate.check_skills(usable)
+            await gate.check_previous(lambda endpoint, previous: self._probe(endpoint, previous, None, fully=False))
+            gate.check_snapshot(assessment.reading)
+
+    async def _obtain(self) -> Assessment | None:
+        place, assessor = self._place, Assessor()
+        session = Session(self._policy or Rules(), self._fetcher, self._caching, refresh=True, interactive=True)
+        try:
+            if not isinstance(place, Remote):
+                self._checks.append(Check("route.card", "skip", "the card was not fetched"))
+                return (await PublicCards(assessor).local(session, place, self._needs)).assessment
+            # The card's route is tried as a stranger first, since that is how callers come to it.
+            certificates = [each for each in self._credentials if each.certificate]
+            route: list[Check] = []
+            entry = await Route(self._fetcher, place, certificates, route).examine()
+            if entry is None and route[-1].exit_status == 4 and len(certificates) < len(self._credentials):
+                route, credentials = [], await self._tokens.exchanged(self._fetcher, "", self._credentials)
+                entry = await Route(self._fetcher, place, credentials, route).examine()
+            self._checks += route
+            if entry is None:
+                return None
+            origins = [place.origin, *map(required_origin, entry.redirects)]
+            return await assessor.assess(session, reading_of(entry, self._fetcher.limits), origins, served=True)
+        except CardwrightError as error:
+            if error.exit_status == 2:
+                raise
+            self._checks.append(Check("card", "fail", error.message, error.hint, exit_status=error.exit_status))
+            return None
+
+    async def _present(
+        self, card: AgentCard, endpoint: Endpoint, given: Sequence[Credential] | None = None
+    ) -> Presentation | None:
+        """Raises `AuthError` if there are credentials, and they cannot be used here."""
+        credentials, origin = self._credentials if given is None else given, endpoint.origin
+        if not credentials or origin is None:
+            return None
+        # With no scheme declared, the credentials as given may still show what is behind an undeclared 401.
+        if card.security_schemes:
+            shown = present(card, origin, credentials)
+            shown = replace(
+                shown, credentials=(*shown.credentials, *(each for each in credentials if each.certificate))
+            )
+        else:
+            shown = Presentation(tuple(each for each in credentials if each.is_for(origin)))
+        try:
+            return (
+                replace(shown, credentials=tuple(await self._tokens.exchanged(self._fetcher, "", shown.credentials)))
+                if shown.credentials
+                else None
+            )
+        except CardwrightError as error:
+            raise AuthError("unauthorized", error.message, error.hint) from None
+
+    async def _probe(self, endpoint: Endpoint, card: AgentCard, own_url: str | None, *, fully: bool) -> Probed:
+        credentials = self._credentials or (next(iter(self._plan.identities.values()), ()) if self._plan else ())
+        shown, objection = None, None
+        try:
+            shown = await self._present(card, endpoint, credentials)
+        except AuthError as error:
+            objection = error
+        probed = Probed(self._fetcher, endpoint, shown)
+        needs_certificate = any(scheme.mtls_security_scheme for scheme in card.security_schemes.values())
+        await probed.examine([each.tenant for each in card.supported_interfaces], needs_certificate=needs_certificate)
+        if fully:
+            await check_access(probed, card, credentials, objection)
+            await check_capabilities(probed, card, own_url)
+        return probed
+
+    def _caller(self, card: AgentCard) -> Check:
+        offered, needs = card.supported_interfaces, self._needs
+        try:
+            chosen, _ = select(card, needs)
+        except CardError as error:
+            if not any(each.protocol_version in needs.protocol_versions for each in offered):
+                versions = listed(dict.fromkeys(each.protocol_version for each in offered)) or "none"
+                own = listed(needs.protocol_versions)
+                message = f"protocol version mismatch: the caller speaks {own}, and the agent {versions}"
+                return Check(
+                    "version.caller", "fail", message, "Upgrade the older side, or have the agent offer both versions."
+                )
+            return Check("interface.caller", "fail", error.message, error.hint)
+        endpoint = Endpoint(chosen.url, chosen.protocol_binding, chosen.protocol_version)
+        return Check("version.caller", "pass", f"the caller would use {endpoint}")
+
+
+def _lint(assessment: Assessment) -> Check:
+    findings = assessment.received.findings
+    worst = next((each for severity in ("error", "warning") for each in findings if each.severity == severity), None)
+    if worst is None:
+        return Check("lint", "pass", tally(findings))
+    message = f"{tally(findings)}; the first is at {shown(worst.pointer) or '/'}: {worst.message}"
+    return Check(
+        "lint", "fail" if worst.severity == "error" else "warn", message, f"{worst.hint} `cardwright lint` shows all."
+    )
+
+
+def _trust(assessment: Assessment, has_policy: bool) -> list[Check]:
+    trust, verification = assessment.trust, assessment.trust.verification
+    if verification.status == "verified":
+        uncovered = listed(map(shown, verification.uncovered), most=3)
+        signature = Check(
+            "signature",
+            "warn" if uncovered else "pass",
+            verification.reason + (f"; not signed: {uncovered}" if uncovered else ""),
+        )
+    elif verification.status == "unsigned" or (verification.status == "untrusted" and not has_policy):
+        signature = Check(
+            "signature",
+            "skip",
+            "the card is not signed" if verification.status == "unsigned" else "verifying takes --jwks or --policy",
+        )
+    else:
+        message = f"{verification.status}: {verification.reason}"
+        signature = Check(
+            "signature", "fail" if trust.decision == "rejected" else "warn", message, HINTS[verification.status]
+        )
+    if not has_policy:
+        return [signature, Check("trust", "skip", "no policy was given")]
+    return [signature, Check("trust", OUTCOMES[trust.decision], f"{trust.decision}: {trust.reason}", trust.hint)]

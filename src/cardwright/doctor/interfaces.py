@@ -1,0 +1,223 @@
+"""Steps 2 and 3: is an interface there, and which binding and version does it speak?
+
+Every probe reads a task that does not exist, so none starts any work.
+"""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from cardwright.card.interfaces import STANDARD_BINDINGS
+from cardwright.discovery.fetch import Fetcher
+from cardwright.discovery.presenting import Presentation
+from cardwright.doctor.checks import Check, Status
+from cardwright.doctor.wire import ANONYMOUS, GET_TASK, Answer, Endpoint, call
+from cardwright.text import quote
+
+_WRONG_VERSION = ("METHOD_NOT_FOUND", "VERSION_NOT_SUPPORTED")
+_STEPS = ("interface.url", "interface.binding", "interface.tenant", "version")
+_NAMES = {"JSONRPC": "JSONRPC (JSON-RPC)", "HTTP+JSON": "HTTP+JSON (REST)", "GRPC": "GRPC (gRPC)"}
+
+
+def absent_task() -> str:
+    return str(uuid.uuid4())
+
+
+def speaks(answer: Answer) -> bool:
+    """Whether the answer to reading an absent task is that of an A2A server."""
+    if answer.kind == "result":
+        return (
+            isinstance(answer.value, dict)
+            and answer.value.keys() >= {"id", "status"}
+            and isinstance(answer.value["status"], dict)
+        )
+    return answer.found_no_task or answer.reason == "EXTENSION_SUPPORT_REQUIRED"
+
+
+@dataclass
+class Probed:
+    """One interface, and what is known of it so far."""
+
+    fetcher: Fetcher
+    endpoint: Endpoint
+    shown: Presentation | None
+    """The credentials for it, if there are any that fit."""
+    anonymous: Answer | None = None
+    authenticated: Answer | None = None
+    works: bool = False
+    checks: list[Check] = field(default_factory=list)
+
+    def note(self, check: str, status: Status, message: str, fix: str = "", exit_status: int = 1) -> None:
+        self.checks.append(Check(check, status, message, fix, str(self.endpoint), exit_status))
+
+    @property
+    def may_work(self) -> bool:
+        """Whether it works, or nothing but a refusal stands in the way of seeing."""
+        is_broken = any(check.status == "fail" and check.id in _STEPS for check in self.checks)
+        return self.works or bool(self.anonymous and self.anonymous.is_refusal and not is_broken)
+
+    @property
+    def way_in(self) -> Presentation:
+        """The credentials, unless they are refused where an anonymous call is not."""
+        refused = (
+            self.authenticated and self.authenticated.is_refusal and self.anonymous and not self.anonymous.is_refusal
+        )
+        return ANONYMOUS if self.shown is None or refused else self.shown
+
+    async def ask(self, endpoint: Endpoint) -> Answer:
+        return await call(self.fetcher, endpoint, GET_TASK, self.way_in, task=absent_task())
+
+    async def examine(self, tenants: Sequence[str], *, needs_certificate: bool) -> None:
+        """`tenants` are those that the card names on any interface."""
+        endpoint = self.endpoint
+        if endpoint.binding not in STANDARD_BINDINGS or endpoint.version == "0.1":
+            self._rest("only the three standard bindings, of A2A 0.2 or later, can be probed")
+            return
+        if endpoint.origin is None:
+            self.note(
+                "interface.url", "fail", "the URL is not absolute, or no gRPC target", "Write the endpoint's full URL."
+            )
+            self._rest("there is nowhere to call")
+            return
+        self.anonymous = await call(self.fetcher, endpoint, GET_TASK, task=absent_task())
+        if (self.shown and self.anonymous.failure is None) or (
+            self.shown and any(each.certificate for each in self.shown.credentials)
+        ):
+            self.authenticated = await call(self.fetcher, endpoint, GET_TASK, self.shown, task=absent_task())
+        answer = self.authenticated if self.authenticated and self.way_in is self.shown else self.anonymous
+
+        if answer.failure and (answer.failure.code == "policy" or answer.failure.exit_status == 2):
+            self._rest(f"{answer.said}. {answer.failure.hint}".strip())
+        elif (
+            answer.failure
+            and needs_certificate
+            and self.shown is None
+            and answer.failure.code in ("tls", "connection")
+            and "cannot connect" not in answer.said
+        ):
+            self._rest("the card requires a client certificate, and none was given")
+        elif speaks(answer):
+            await self._confirm()
+        elif not await self._tenant_is_wrong(answer, tenants):
+            if answer.is_refusal:
+                self.note("interface.url", "pass", f"something answers, with {answer.said}")
+                self._rest("it takes credentials that are accepted to see what is behind it")
+            else:
+                await self._find_what_it_speaks(answer)
+
+    def _rest(self, reason: str) -> None:
+        """Skip the steps that have no outcome yet."""
+        done = {check.id for check in self.checks}
+        for step in _STEPS:
+            if step not in done:
+                self.note(step, "skip", reason)
+
+    def _reached(self) -> None:
+        self.note("interface.url", "pass", "an A2A server answers")
+        self.note("interface.binding", "pass", f"it speaks {self.endpoint.binding}")
+
+    async def _confirm(self) -> None:
+        endpoint = self.endpoint
+        self.works = True
+        self._reached()
+        if not endpoint.tenant:
+            self.note("interface.tenant", "pass", "it needs no tenant")
+        elif speaks(await self.ask(endpoint._replace(tenant=""))):
+            self.note("interface.tenant", "pass", f"it takes the tenant {quote(endpoint.tenant)}")
+        else:
+            self.note(
+                "interface.tenant", "pass", f"it answers only callers that send the tenant {quote(endpoint.tenant)}"
+            )
+        self.note("version", "pass", f"it speaks the methods of A2A {endpoint.version}, as declared")
+
+    async def _tenant_is_wrong(self, answer: Answer, tenants: Sequence[str]) -> bool:
+        own = self.endpoint.tenant
+        if answer.failure or answer.reason in _WRONG_VERSION:
+            return False
+        others = [tenant for tenant in dict.fromkeys(["", *tenants]) if tenant != own][:4]
+        working = [tenant for tenant in others if speaks(await self.ask(self.endpoint._replace(tenant=tenant)))]
+        # A 401 for want of credentials may mention tenants in passing.
+        if not working and ("tenant" not in answer.text or (answer.kind == "unauthorized" and self.shown is None)):
+            return False
+        problem = (
+            f"the server does not take the tenant {quote(own)}"
+            if own
+            else "the tenant is missing: the server needs one"
+        )
+        hint = (
+            f"; it answers {f'with the tenant {quote(working[0])}' if working[0] else 'without one'}" if working else ""
+        )
+        self.note("interface.url", "pass", f"something answers, with {answer.said}")
+        self.note(
+            "interface.tenant", "fail", problem + hint, "Give the interface the `tenant` that the server routes by."
+        )
+        self._rest("the tenant is wrong")
+        return True
+
+    async def _find_what_it_speaks(self, answer: Answer) -> None:
+        endpoint = self.endpoint
+        is_dead = answer.failure and (
+            answer.failure.code == "timeout" or "cannot connect" in answer.said or "resolve" in answer.said
+        )
+        spoken = None
+        for other in [] if is_dead else _alternatives(endpoint):
+            if speaks(await self.ask(other)):
+                spoken = other
+                break
+        if spoken and spoken.binding != endpoint.binding:
+            self.note("interface.url", "pass", "an A2A server answers")
+            message = (
+                f"wrong binding: the card says {endpoint.binding}, but this address speaks {_NAMES[spoken.binding]}"
+            )
+            self.note(
+                "interface.binding",
+                "fail",
+                message,
+                f"Declare {spoken.binding} for it, or give the address of {endpoint.binding}.",
+            )
+            self._rest("the binding is wrong")
+        elif spoken or answer.reason == "VERSION_NOT_SUPPORTED":
+            self._reached()
+            real = f"speaks {spoken.version}" if spoken else "refuses that, and neither 1.0 nor 0.3 answers"
+            fix = "State the version that the server speaks. The agent's own `version` is another matter."
+            self.note(
+                "version",
+                "fail",
+                f"protocol version mismatch: the card says {endpoint.version}, but the server {real}",
+                fix,
+            )
+            self._rest("the version is wrong")
+        elif answer.kind == "error" and answer.reason != "METHOD_NOT_FOUND":
+            self._reached()
+            self.works = True
+            self.note(
+                "version",
+                "warn",
+                f"reading an absent task gave {answer.said}, not TaskNotFound",
+                "Answer it as section 5.4 says.",
+            )
+            self._rest("the probe's answer was unexpected")
+        elif answer.failure:
+            self.note("interface.url", "fail", f"it is not reachable: {answer.said}", answer.failure.hint)
+            self._rest("it is not reachable")
+        else:
+            is_down = answer.said.startswith("HTTP 5")
+            problem = "the server is failing" if is_down else "wrong URL"
+            fix = (
+                "Look at the server's log."
+                if is_down
+                else "Check the path, the proxy's routes, and whether the path needs a tenant."
+            )
+            self.note("interface.url", "fail", f"{problem}: it answers {answer.said}, and no A2A call works there", fix)
+            self._rest("nothing there speaks A2A")
+
+
+def _alternatives(endpoint: Endpoint) -> Iterator[Endpoint]:
+    """The same address in each other binding and version, the likeliest first."""
+    versions = ("0.3", "1.0") if endpoint.is_old else ("1.0", "0.3")
+    http_url = endpoint.url if "://" in endpoint.url and not endpoint.url.startswith("dns:") else str(endpoint.origin)
+    for binding in dict.fromkeys([endpoint.binding, "JSONRPC", "HTTP+JSON", "GRPC"]):
+        for version in versions:
+            other = Endpoint(endpoint.url if binding == "GRPC" else http_url, binding, version, endpoint.tenant)
+            if (binding, version) != (endpoint.binding, endpoint.version):
+                yield other
