@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import card, interface, write_json
 from support.resolving import outcome
-from support.servers import CARD_PATH, Reply
+from support.servers import CARD_PATH, Reply, redirect
 from support.signing import KEY
 
 import cardwright
@@ -87,6 +87,31 @@ def test_the_hook_runs_once_and_its_answer_is_recorded(pinned, resolving, answer
         assert (records()[0]["pin"]["approver"], records()[0]["pin"]["note"]) == ("ci", "12 passed")
 
 
+def test_a_policy_may_pass_compatible_changes_and_hold_the_rest(cli, pinned):
+    Path("policy.toml").write_text("[defaults]\nallow_compatible = true")
+    more = {"defaultInputModes": ["text/plain", "image/png"]}
+    for served, status in ((card(version="3", **more), 0), (card(**more), 1), (MOVED | {"version": "3"}, 1)):
+        pinned.routes[CARD_PATH] = served
+        assert [
+            cli(*command, "--policy", "policy.toml").status for command in (("pin", "check"), ("discover", pinned.url))
+        ] == [status] * 2
+    assert "interface-url-changed" in cli("pin", "check").out
+
+
+def test_a_pin_holds_however_the_card_is_reached(pinned, site, resolving):
+    pinned.routes = {CARD_PATH: MOVED, f"{CARD_PATH}?v=2": MOVED}
+    detour, resolve = site({CARD_PATH: redirect(pinned.url + CARD_PATH)}), resolving(pins="cardwright.lock")
+    spellings = ("/./", "/x/../", "/.well-known/agent%2Dcard.json", f"{CARD_PATH}?v=2")
+    assert {outcome(resolve(target)) for target in (detour.url, *(pinned.url + each for each in spellings))} == {"held"}
+
+
+def test_an_approval_counts_at_once_though_the_old_card_is_cached(cli, site):
+    server = site({CARD_PATH: Reply(card(), headers={"Cache-Control": "max-age=600"})})
+    assert [cli(*command, server.url).status for command in (("pin", "add"), ("discover",))] == [0, 0]
+    server.routes[CARD_PATH].body = MOVED
+    assert [cli(*command, server.url).status for command in (("pin", "approve"), ("discover",))] == [0, 0]
+
+
 def test_a_hook_that_raises_holds_the_card(pinned, resolving):
     pinned.routes[CARD_PATH] = MOVED
     resolve = resolving('[defaults]\non_change = "allow"', pins="cardwright.lock", on_change=lambda change: 1 / 0)
@@ -120,7 +145,9 @@ def test_the_record_is_complete_and_has_no_secret(site, resolving, caplog):
         resolve(
             f"{server.url}/{name}.json?sig=url-secret", credentials=[Credential.bearer("header-secret")], identity="ann"
         )
-    first, second, third = records()
+    resolve("ann:typed-secret@two words")
+    first, second, third, malformed = records()
+    assert malformed["outcome"] == "usage"
     assert [(each["outcome"], each.get("cache")) for each in (first, second, third)] == [
         ("resolved", "miss"),
         ("resolved", "hit"),

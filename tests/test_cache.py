@@ -234,6 +234,41 @@ def test_a_thousand_callers_make_one_request_and_a_cancelled_one_fails_no_other(
     assert len(server.requests) == 1
 
 
+def test_a_call_that_a_revocation_overtakes_is_judged_again(site, resolving):
+    server, keys = site({CARD_PATH: cardwright.sign(card(), KEY, now=NOW)}), f'[keys.a]\norigins = "*"\n{inline(KEY)}'
+    resolve, revoking = resolving(keys), Policy.from_toml(f'revoked = ["{KEY.kid}"]\n{keys}')
+    overtaking = Credential.callback(lambda _: setattr(resolve.resolver, "policy", revoking))
+    assert decision(resolve(server.url, credentials=[overtaking])) == ("rejected", "revoked")
+
+
+def test_a_refresh_does_not_join_an_older_fetch_and_closing_cancels_no_caller(site, resolving):
+    release, answers = threading.Event(), iter([lambda: release.wait(30) and card(), lambda: card(version="3")])
+    server, resolve = site({CARD_PATH: lambda _: next(answers)()}), resolving()
+
+    async def race():
+        slow = asyncio.create_task(resolve.resolver.resolve(server.url))
+        await asyncio.to_thread(lambda: [time.sleep(0.01) for _ in range(3000) if not server.requests])
+        fresh = await resolve.resolver.resolve(server.url, refresh=True)
+        await resolve.resolver.close()
+        release.set()
+        return fresh.card.version, *map(outcome, await asyncio.gather(slow, return_exceptions=True))
+
+    assert resolve.runner.run(race()) == ("3", "usage")
+
+
+def test_a_callbacks_answer_goes_only_to_the_target_that_it_was_asked_about(site, resolving):
+    there = site({CARD_PATH: card()})
+    here, unlisted = site({CARD_PATH: redirect(there.url + CARD_PATH)}), site({CARD_PATH: card()})
+    tokens = Credential.callback({here.url: Credential.bearer("here")}.__getitem__, origins=[here.url, there.url])
+    assert [outcome(resolving()(each.url, credentials=[tokens])) for each in (here, unlisted)] == ["miss"] * 2
+    assert [each.requests[0].headers.get("authorization") for each in (here, there)] == ["Bearer here", None]
+
+
+def test_a_query_stays_off_the_disk(cli, site):
+    assert cli("discover", site({"/c.json?token=sesame": card()}).url + "/c.json?token=sesame").status == 0
+    assert not any(b"sesame" in path.read_bytes() for path in cache_folder().glob("*"))
+
+
 def test_invalidate_and_a_conflict(site, resolving):
     server, resolve = site({CARD_PATH: card()}), resolving()
     found = resolve(server.url)

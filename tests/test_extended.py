@@ -1,21 +1,15 @@
 import asyncio
 import base64
-import contextlib
 import json
 import random
 import ssl
-import threading
 from urllib.parse import parse_qs
 
 import grpc
 import pytest
 import trustme
-from a2a.compat.v0_3 import a2a_v0_3_pb2_grpc
-from a2a.compat.v0_3.grpc_handler import CompatGrpcHandler
-from a2a.server.request_handlers import DefaultRequestHandler, GrpcHandler
-from a2a.server.tasks import InMemoryTaskStore
-from a2a.types import AgentSkill, a2a_pb2_grpc
 from support import card, interface, old_card, protected_card, requires, sdk_agent, skill
+from support.agents import grpc_agent
 from support.resolving import decision, outcome
 from support.servers import CARD_PATH, Reply, asgi_server, redirect
 from support.signing import KEY, NOW, inline
@@ -262,53 +256,26 @@ def test_skills_from_an_extended_card_url_are_merged_and_unsigned(site, resolvin
     assert decision(resolving(keys)(server.url, extended=True, credentials=TOKEN)) == ("rejected", "unsigned")
 
 
+def test_a_logout_during_the_public_fetch_leaves_nothing_stored(offering, resolving):
+    server, resolve = offering(), resolving()
+    loop = resolve.runner.get_loop()
+    server.routes[CARD_PATH] = lambda _: loop.call_soon_threadsafe(resolve.resolver.logout, "ann") and server.public
+    assert [outcome(resolve(server.url, extended=True, credentials=TOKEN, identity="ann")) for _ in range(2)] == [
+        "miss"
+    ] * 2
+
+
+def test_a_pinned_agents_extended_card_cannot_lead_elsewhere(cli, offering, resolving):
+    server = offering()
+    server.extended["supportedInterfaces"] = [interface(), *server.public["supportedInterfaces"]]
+    cli("pin", "add", server.url)
+    found = resolving(pins="cardwright.lock")(server.url, extended=True, credentials=TOKEN)
+    assert (found.interface.url, "pinned" in found.passed_over[0].reason) == (f"{server.url}/a2a", True)
+
+
 def test_an_extended_card_passes_the_same_checks(offering, resolving):
     for answer, code in ((card(name=...), "invalid-card"), (Reply(b"<html>"), "html-page"), ({"ok": 1}, "not-a-card")):
         assert outcome(resolving()(offering(answer).url, extended=True, credentials=TOKEN)) == code
-
-
-@contextlib.contextmanager
-def grpc_agent(server_credentials=None):
-    """The SDK's gRPC handlers for 1.0 and 0.3. Yields the port."""
-
-    async def per_caller(extended, context):
-        extended.skills.append(AgentSkill(id=f"for-{context.tenant}", name="More", description="More.", tags=["more"]))
-        return extended
-
-    class Bearer(grpc.aio.ServerInterceptor):
-        async def intercept_service(self, continuation, details):
-            async def refuse(request, context):
-                await context.abort(grpc.StatusCode.UNAUTHENTICATED)
-
-            allowed = ("authorization", "Bearer secret-token") in [tuple(each) for each in details.invocation_metadata]
-            return await continuation(details) if allowed else grpc.unary_unary_rpc_method_handler(refuse)
-
-    async def start():
-        served = sdk_agent.build_card("http://127.0.0.1:1")
-        served.supported_interfaces.add(url="127.0.0.1:1", protocol_binding="GRPC", protocol_version="1.0")
-        served.supported_interfaces.add(url="127.0.0.1:1", protocol_binding="GRPC", protocol_version="0.3")
-        handler = DefaultRequestHandler(
-            sdk_agent.Echo(), InMemoryTaskStore(), served, extended_agent_card=served, extended_card_modifier=per_caller
-        )
-        server = grpc.aio.server(interceptors=[Bearer()])
-        a2a_pb2_grpc.add_A2AServiceServicer_to_server(GrpcHandler(handler), server)
-        a2a_v0_3_pb2_grpc.add_A2AServiceServicer_to_server(CompatGrpcHandler(handler), server)
-        port = (
-            server.add_secure_port("127.0.0.1:0", server_credentials)
-            if server_credentials
-            else server.add_insecure_port("127.0.0.1:0")
-        )
-        await server.start()
-        return server, port
-
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    server, port = asyncio.run_coroutine_threadsafe(start(), loop).result(30)
-    try:
-        yield port
-    finally:
-        asyncio.run_coroutine_threadsafe(server.stop(None), loop).result(30)
-        loop.call_soon_threadsafe(loop.stop)
 
 
 @pytest.mark.parametrize(("version", "added"), [("1.0", "for-north"), ("0.3", "for-")])

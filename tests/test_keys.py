@@ -134,4 +134,4 @@ def test_a_bad_key_is_never_echoed(cli, material):
     Path("key").write_text(material)
     outcome = cli("sign", write_json(Path("card.json"), card()), "--key", "key")
     assert outcome.status == 2
-    assert PRIVATE_JWK["d"][:8] not in outcome.err
+    assert PRIVATE_JWK["d"][:8] not in outcome.err + cli("sign", "card.json", "--key", f" {material}").err

@@ -296,6 +296,25 @@ def test_deleting_the_stronger_signature_gains_nothing():
     assert fate(dual, now=None) == "invalid"
 
 
+def test_no_signature_of_ours_lets_authentication_go_unseen():
+    stated_the_new_way = old_card(
+        securitySchemes={"a": {"type": "http", "scheme": "bearer"}}, securityRequirements=[requires(a=[])]
+    )
+    signed = cardwright.sign(stated_the_new_way, KEY, now=NOW)
+    assert (fate(signed), fate(signed | {"securityRequirements": None})) == ("verified", "invalid")
+    tls = old_card(securitySchemes={"m": {"type": "mutualTLS"}}, security=[{"m": []}])
+    for scheme in ({"type": "http"}, {}):
+        assert fate(cardwright.sign(tls, KEY, now=NOW) | {"securitySchemes": {"m": scheme}}) == "invalid"
+    described = foreign(tls | {"securitySchemes": {"m": {"type": "mutualTLS", "description": "d"}}}, "sdk_0_3")
+    retyped = described | {"securitySchemes": {"m": {"type": "http", "description": "d"}}}
+    assert "/securitySchemes/m/type" in cardwright.verify(retyped, KEYS).uncovered
+
+
+@pytest.mark.parametrize("spelling", ["{}=", " {}", "urn:ietf:params:oauth:jwk-thumbprint:sha-256:{}"])
+def test_a_revocation_counts_however_it_was_copied(spelling):
+    assert fate(foreign(card()), KeySet.from_jwks(jwks(revoked=[spelling.format(KEY.kid)]))) == "revoked"
+
+
 def meaning(data):
     """The 1.0 view without defaults and unknown fields."""
     return Forms(cardwright.load(data).card.to_dict()).known_digest("1.0")

@@ -113,6 +113,7 @@ def test_interfaces_on_other_origins(site, resolving):
     assert [each.url for each in (found.interface, *found.card.supported_interfaces)] == [server.url] * 2
     assert "policy" in found.passed_over[0].reason
     assert outcome(resolve(f"{server.url}/far.json")) == "policy"
+    assert resolving("[defaults]\ninterface_origins = []")(server.url).interface.url == server.url
     assert resolving('[defaults]\ninterface_origins = ["*.acme.dev"]')(server.url).interface.url == ENDPOINT
 
 
@@ -200,6 +201,7 @@ def test_verify_under_a_policy(cli, site):
         ('[origins."a.dev"]\n[origins."https://A.dev:443"]', "line 2"),
         ('[network]\nallow_hosts = ["10.0.0.1/8"]', "line 2"),
         ('[cache]\nmax_lifetime = "soon"', "line 2: cache.max_lifetime: write a duration"),
+        ('[keys.a]\norigins = "*"\njwks = {keys = [], revokd = ["k"]}', "did you mean revoked"),
         ("version = 2", "format version 2"),
         ("[defaults]\nunsigned = \u201creject\u201d", "line 2"),
     ],
