@@ -119,6 +119,14 @@ def test_a_version_string_decides_nothing_but_must_move_with_the_content():
     assert cardwright.diff(card(), card(skills=[skill("other")], version="2.1.1")).impact == "breaking"
 
 
+def test_spellings_that_change_nothing():
+    old = card(provider={"organization": "Acme", "url": "https://acme.dev"})
+    new = card(
+        provider={"organization": "Acme", "url": "https://acme.dev/"}, defaultOutputModes=["text/plain; charset=UTF-8"]
+    )
+    assert rules(old, new) == set()
+
+
 def test_a_new_key_is_compatible_only_under_one_anchor():
     old, new = (cardwright.sign(card(), key) for key in (KEY, OTHER_KEY))
     assert rules(old, cardwright.sign(card(), KEY)) == set()

@@ -226,6 +226,42 @@ def test_faults_on_a_0_3_agent(doctor, site, old_agent, path, binding, version, 
     assert (result.failed, said in result.cause["message"]) == ({check}, True)
 
 
+class AnyPath(dict):
+    def __init__(self, answer, routes):
+        super().__init__(routes)
+        self.answer = answer
+
+    def get(self, path, default):
+        return super().get(path, default if path.startswith("/.well-known") else self.answer)
+
+
+def rpc_error(code, message, status=200):
+    return Reply({"jsonrpc": "2.0", "error": {"code": code, "message": message}}, status)
+
+
+@pytest.mark.parametrize(
+    ("binding", "answer", "cause"),
+    [
+        ("HTTP+JSON", lambda request: Reply({"message": f"Route GET:{request.path} not found"}, 404), "interface.url"),
+        ("JSONRPC", rpc_error(-32600, "Missing session ID", 400), "interface.url"),
+        ("JSONRPC", rpc_error(-32603, "Internal error", 500), "interface.url"),
+        ("JSONRPC", rpc_error(-32000, "Unauthorized"), "auth.credentials"),
+        ("JSONRPC", Reply({"error": "no such role in this tenant"}, 403), "auth.credentials"),
+        (
+            "JSONRPC",
+            lambda request: rpc_error(-32001, "") if "user-token" in str(request.headers) else redirect("/login"),
+            None,
+        ),
+    ],
+)
+def test_servers_that_are_not_the_sdk(doctor, site, binding, answer, cause):
+    server = site()
+    server.routes = AnyPath(
+        answer, {CARD_PATH: protected_card(supportedInterfaces=[interface(server.url, binding)], capabilities={})}
+    )
+    assert doctor(server.url, *AS_USER).failed == ({cause} if cause else set())
+
+
 def test_grpc(doctor, site):
     Path("plan.toml").write_text('[[skills]]\nid = "tides"\ntext = "track"\nexpect.text = "delivered"')
     with grpc_agent() as port:
@@ -369,6 +405,18 @@ class TestTheGate:
         )
         plan = self.PLAN.partition('[[skills]]\n        id = "refund"')[0]
         assert self.run(doctor, plan, auth=False, wrap=guard).failed == {"gate.unauthorized"}
+
+    def test_a_task_that_a_stranger_can_start_but_not_read_is_an_open_door(self, doctor, site):
+        def agent(request):
+            if b"SendMessage" in request.body:
+                state = "COMPLETED" if "authorization" in request.headers else "WORKING"
+                return {"jsonrpc": "2.0", "result": {"task": {"id": "t", "status": {"state": f"TASK_STATE_{state}"}}}}
+            return rpc_error(-32001, "") if "user-token" in str(request.headers) else Reply(status=401)
+
+        server = site({"/": agent})
+        server.routes[CARD_PATH] = protected_card(supportedInterfaces=[interface(server.url)], capabilities={})
+        Path("plan.toml").write_text('[[skills]]\nid = "tides"\ntext = "go"')
+        assert doctor(server.url, *AS_USER, "--plan", "plan.toml").failed == {"gate.unauthorized"}
 
     def test_an_interface_removed_too_early_fails(self, doctor):
         write_json(Path("previous.json"), card(supportedInterfaces=[interface(f"http://127.0.0.1:{free_port()}")]))

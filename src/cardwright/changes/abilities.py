@@ -1,5 +1,6 @@
 """Changes to what an agent can do: capabilities, extensions, skills and media types."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice, product
 from typing import Any
@@ -15,6 +16,7 @@ from cardwright.text import listed, quote
 Keyed = dict[tuple[str, int], tuple[int, Json]]
 _Mode = tuple[str, str, frozenset[tuple[str, str]]]
 _MOST_PARAMETERS = 4
+_UTF_8 = re.compile(r';\s*charset="?utf-8"?', re.IGNORECASE)
 
 
 def keyed(items: list[Json], key: str) -> Keyed:
@@ -72,11 +74,11 @@ def skill_changes(old: Json, new: Json) -> Iterator[Change]:
 def _mode_changes(old: Json, new: Json, common: list[tuple[Json, int, Json]], direction: str) -> Iterator[Change]:
     """Only what skills really take counts, so moving a mode between a skill and the defaults breaks nothing."""
     own, default = f"{direction}Modes", f"default{direction.title()}Modes"
-    old_defaults, new_defaults = _modes(old[default]), _modes(new[default])
+    old_defaults, new_defaults = _modes(old[default], direction), _modes(new[default], direction)
     inheriting = []
     for was, index, now in common:
         if was.get(own) or now.get(own):
-            before, after = _modes(was.get(own, ())), _modes(now.get(own, ()))
+            before, after = _modes(was.get(own, ()), direction), _modes(now.get(own, ()), direction)
             subject, at = f"skill {quote(now['id'])}", ("skills", index, own)
             found = list(_compare(before or old_defaults, after or new_defaults, direction, at, subject))
             yield from found or (
@@ -93,8 +95,9 @@ def _mode_changes(old: Json, new: Json, common: list[tuple[Json, int, Json]], di
     yield from found
 
 
-def _modes(stated: Any) -> dict[_Mode, str]:
-    parsed = ((parse_media_type(mode), mode) for mode in stated)
+def _modes(stated: Any, direction: str) -> dict[_Mode, str]:
+    # Replies travel as JSON text, so saying that they are UTF-8 changes nothing.
+    parsed = ((parse_media_type(_UTF_8.sub("", mode) if direction == "output" else mode), mode) for mode in stated)
     return {
         (each.type, each.subtype, frozenset(each.parameters.items())) if each else (mode.lower(), "", frozenset()): mode
         for each, mode in parsed

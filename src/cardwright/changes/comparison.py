@@ -12,7 +12,7 @@ from cardwright.changes.abilities import capability_changes, skill_changes
 from cardwright.changes.authentication import authentication_changes
 from cardwright.changes.interfaces import interface_changes
 from cardwright.changes.kinds import IMPACTS, Change, Impact
-from cardwright.changes.values import Json, remaining_changes
+from cardwright.changes.values import Json, normal_url, remaining_changes
 from cardwright.document.canonical import canonical
 from cardwright.limits import Limits
 from cardwright.signing.forms import Forms
@@ -94,7 +94,8 @@ def _meaning(reading: Reading, limits: Limits) -> Json:
 
 def _provider_changes(old: Json, new: Json) -> Iterator[Change]:
     for key in ("organization", "url"):
-        if old.get(key, "") != new.get(key, ""):
+        spelled = normal_url if key == "url" else str
+        if spelled(old.get(key, "")) != spelled(new.get(key, "")):
             said = f"the provider's {key} was {quote(old.get(key, ''))}, and is now {quote(new.get(key, ''))}"
             yield kinds.PROVIDER_CHANGED.at(("provider", key), said)
     yield from remaining_changes(old, new, ("provider",), ("organization", "url"))

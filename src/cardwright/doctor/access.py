@@ -28,7 +28,7 @@ async def check_access(
         probed.note("auth.credentials", "skip", "the interface does not work")
         return
     wanted = " ".join(requirements_in_words(card))
-    is_closed = anonymous.is_refusal or anonymous.failure is not None
+    is_closed = anonymous.kind not in ("result", "error")
     every_skill = bool(card.skills) and all(all(card.requirements(skill)) for skill in card.skills)
     if is_protected(card) and not is_closed:
         message = f"the card requires {wanted}, but an anonymous call gets through"
@@ -91,6 +91,8 @@ def _check_credentials(probed: Probed, given: bool, objection: AuthError | None)
         probed.note(
             "auth.credentials", "fail", message, "Check that they have not expired, and are meant for this agent.", 4
         )
+    elif not speaks(answer):
+        probed.note("auth.credentials", "skip", f"a call with them gets {answer.said}, which shows nothing")
     else:
         probed.note("auth.credentials", "pass", "a call with the credentials gets through")
 

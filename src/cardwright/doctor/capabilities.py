@@ -115,6 +115,8 @@ async def _check_extended_card(probed: Probed, declared: bool, own_url: str | No
     elif _is_shareable(answer, probed.shown):
         message = "the extended card is publicly cacheable, so a shared cache may give it to another caller"
         probed.note(check, "fail", message, "Send Cache-Control: private, with Vary.")
+    elif not (anonymous.is_refusal or anonymous.failure):
+        probed.note(check, "warn", f"an anonymous request for it gets {anonymous.said}, not 401", "Answer it with 401.")
     else:
         probed.note(check, "pass", "it is served to this caller, and not to anonymous ones")
 

@@ -4,6 +4,7 @@ import base64
 import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
+from urllib.parse import quote
 
 from cardwright.document.parse import parse
 from cardwright.errors import CardError, CardwrightError
@@ -48,6 +49,7 @@ class RecordingTransport(Transport):
             ]
             for value in filter(None, values):
                 self._secrets |= {value, value.rpartition(" ")[2], value.partition("=")[2]}
+                self._secrets |= {quote(value, safe=safe) for safe in ("", "/", "/?:@!$'()*,")}
             word, _, pair = each.headers.get("Authorization", "").partition(" ")
             if word == "Basic":
                 with contextlib.suppress(ValueError):

@@ -16,7 +16,7 @@ from cardwright.discovery.presenting import Presentation
 from cardwright.doctor.checks import Check, Status
 from cardwright.doctor.interfaces import Probed
 from cardwright.doctor.plan import Expectation, Plan, SkillTest
-from cardwright.doctor.tasks import Outcome, Part, message_for, run_task
+from cardwright.doctor.tasks import Outcome, Part, message_for, read_outcome, run_task
 from cardwright.doctor.wire import ANONYMOUS, STREAM, Endpoint, call
 from cardwright.document.parse import parse
 from cardwright.errors import AuthError, CardError
@@ -136,16 +136,15 @@ class Gate:
     ) -> None:
         got = f"state {shown(outcome.state, 30)}" if outcome.state else outcome.answer.said
         says_no = test.refusal_text and any(test.refusal_text in part.text for part in outcome.parts)
-        went_wrong = outcome.answer.kind != "result" or outcome.state == "failed"
         status: Status
-        if outcome.answer.is_refusal or outcome.state in _REFUSING_STATES or says_no:
+        if (outcome.answer.is_refusal and not outcome.started) or outcome.state in _REFUSING_STATES or says_no:
             status, message = "pass", f"{who} is refused, with {got}"
-        elif went_wrong and was_served and outcome.answer.kind != "unreachable":
+        elif outcome.started:
+            status, message = "fail", f"an open door: {who} is taken up, and ends with {got}"
+        elif check == "gate.role" and was_served and outcome.answer.kind == "error":
             status, message = "pass", f"{who} gets {got}, where an authorized one is served"
-        elif went_wrong:
-            status, message = "skip", f"{who} gets {got}, which may be a fault and no refusal"
         else:
-            status, message = "fail", f"an open door: {who} is served, with {got}"
+            status, message = "skip", f"{who} gets {got}, which may be a fault and no refusal"
         fix = "Authorize each request in the server. The card only declares." if status == "fail" else ""
         self.checks.append(Check(check, status, message, fix, f"skill {quote(test.id)} at {endpoint}"))
 
@@ -163,7 +162,7 @@ class Gate:
         )
         is_stream = endpoint.binding == "GRPC" or "text/event-stream" in answer.headers.get("content-type", "")
         subject = f"skill {quote(test.id)}"
-        if is_stream and answer.kind == "result":
+        if is_stream and (read_outcome(answer, endpoint).state or "artifact" in str(answer.value)[:200]):
             self.checks.append(Check("gate.stream", "pass", "a streamed request gets events", subject=subject))
         else:
             fix = "Serve the stream, keep proxies from buffering it, or set streaming to false."

@@ -3,6 +3,7 @@
 Every probe reads a task that does not exist, so none starts any work.
 """
 
+import re
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from cardwright.doctor.wire import ANONYMOUS, GET_TASK, Answer, Endpoint, call
 from cardwright.text import quote
 
 _WRONG_VERSION = ("METHOD_NOT_FOUND", "VERSION_NOT_SUPPORTED")
+_TENANT_AT_FAULT = re.compile(r"(missing|no|unknown|invalid|wrong) tenant|tenant.{0,20}(required|missing|not found)")
 _STEPS = ("interface.url", "interface.binding", "interface.tenant", "version")
 _NAMES = {"JSONRPC": "JSONRPC (JSON-RPC)", "HTTP+JSON": "HTTP+JSON (REST)", "GRPC": "GRPC (gRPC)"}
 
@@ -136,8 +138,9 @@ class Probed:
             return False
         others = [tenant for tenant in dict.fromkeys(["", *tenants]) if tenant != own][:4]
         working = [tenant for tenant in others if speaks(await self.ask(self.endpoint._replace(tenant=tenant)))]
-        # A 401 for want of credentials may mention tenants in passing.
-        if not working and ("tenant" not in answer.text or (answer.kind == "unauthorized" and self.shown is None)):
+        # A refusal may mention tenants in passing.
+        blames_tenant = _TENANT_AT_FAULT.search(answer.text) if answer.is_refusal else "tenant" in answer.text
+        if not working and not blames_tenant:
             return False
         problem = (
             f"the server does not take the tenant {quote(own)}"
@@ -187,7 +190,7 @@ class Probed:
                 fix,
             )
             self._rest("the version is wrong")
-        elif answer.kind == "error" and answer.reason != "METHOD_NOT_FOUND":
+        elif answer.reason in ("UNSUPPORTED_OPERATION", "INVALID_PARAMS"):
             self._reached()
             self.works = True
             self.note(
@@ -201,7 +204,7 @@ class Probed:
             self.note("interface.url", "fail", f"it is not reachable: {answer.said}", answer.failure.hint)
             self._rest("it is not reachable")
         else:
-            is_down = answer.said.startswith("HTTP 5")
+            is_down = answer.said.startswith("HTTP 5") or answer.said in ("JSON-RPC error -32603", "gRPC INTERNAL")
             problem = "the server is failing" if is_down else "wrong URL"
             fix = (
                 "Look at the server's log."

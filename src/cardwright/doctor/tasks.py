@@ -30,6 +30,8 @@ class Outcome:
     """The task's last state; `completed` for a direct reply, and empty if the answer is neither."""
     task: str = ""
     parts: tuple[Part, ...] = field(default=(), repr=False)
+    started: bool = False
+    """Whether the request itself was taken up, whatever came of following it."""
 
     @property
     def is_under_way(self) -> bool:
@@ -58,13 +60,14 @@ async def run_task(
     fetcher = replace(fetcher, retries=0, limits=replace(fetcher.limits, timeout=seconds))
     deadline, pause = asyncio.get_running_loop().time() + seconds, _FIRST_POLL
     outcome = read_outcome(await call(fetcher, endpoint, SEND, shown, message=message_for(test, endpoint)), endpoint)
+    started = bool(outcome.state)
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout_at(deadline):
             while outcome.is_under_way:
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, _LONGEST_POLL)
                 outcome = read_outcome(await call(fetcher, endpoint, GET_TASK, shown, task=outcome.task), endpoint)
-    return outcome
+    return replace(outcome, started=started)
 
 
 def _object(value: Any) -> Json:

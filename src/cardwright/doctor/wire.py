@@ -101,6 +101,11 @@ _REASONS_IN_WORDS = (
 )
 
 
+_REFUSAL_IN_WORDS = re.compile(
+    r"unauthori[sz]ed|unauthenticated|authentication (required|failed)|(?P<forbidden>forbidden)"
+)
+
+
 def reason_in(text: str) -> str:
     return next((reason for pattern, reason in _REASONS_IN_WORDS if pattern.search(text)), "")
 
@@ -190,12 +195,15 @@ def _read(reply: Reply, endpoint: Endpoint, operation: Operation) -> Answer:
         return answer
     if in_envelope and error is None:
         return replace(answer, kind="result", said="a result", value=value.get("result"))
+    if in_envelope and reason.startswith("JSON-RPC") and (refusal := _REFUSAL_IN_WORDS.search(answer.text)):
+        return replace(answer, kind="forbidden" if refusal["forbidden"] else "unauthorized", said=reason)
     if in_envelope:
         reason = reason_in(answer.text) or reason if reason.startswith("JSON-RPC") else reason
         return replace(answer, kind="error", said=reason or "a JSON-RPC error", reason=reason)
     if 200 <= response.status < 300 and error is None:
         return replace(answer, kind="result", said="a result")
-    reason = reason or reason_in(answer.text)
+    # A web framework's own 404 repeats the path, which has "tasks" in it.
+    reason = reason or reason_in(re.sub(r"[^\s\"]*/[^\s\"]*", "", answer.text))
     return replace(answer, kind="error", said=reason, reason=reason) if reason else answer
 
 
