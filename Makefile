@@ -26,7 +26,7 @@ docs: .venv/.core  ## Write the pages that come from the code.
 	touch $@
 
 .venv/.dev: .venv/.core
-	$(PIP) --editable . --group dev
+	$(PIP) --editable ".[server]" --group dev
 	touch $@
 
 # The other SDK releases that the tests check against. Without npm, the JavaScript tests skip.

@@ -24,12 +24,17 @@ if TYPE_CHECKING:
     from cardwright.changes.comparison import Diff
     from cardwright.changes.kinds import Change
     from cardwright.discovery.approval import Approval, PinChange
+    from cardwright.discovery.listing import ListedAgent
     from cardwright.discovery.resolver import Resolver
     from cardwright.discovery.result import Discovery
     from cardwright.errors import AuthError, CardError, CardwrightError, FetchError, UsageError
     from cardwright.findings import Finding
     from cardwright.limits import Limits
     from cardwright.net.credentials import Credential
+    from cardwright.publish.app import CardApp
+    from cardwright.publish.callers import Caller
+    from cardwright.publish.host import CardHost
+    from cardwright.publish.visibility import CardPart
     from cardwright.rules.engine import LintReport
     from cardwright.signing.keys import KeySet
     from cardwright.signing.signers import PrivateKey, Signer
@@ -47,7 +52,11 @@ __all__ = [
     "AgentSkill",
     "Approval",
     "AuthError",
+    "Caller",
+    "CardApp",
     "CardError",
+    "CardHost",
+    "CardPart",
     "CardwrightError",
     "Change",
     "Credential",
@@ -59,6 +68,7 @@ __all__ = [
     "Keyring",
     "Limits",
     "LintReport",
+    "ListedAgent",
     "LoadedCard",
     "Migration",
     "Needs",
@@ -100,12 +110,17 @@ _HOMES = {
     "changes.comparison": ("Diff",),
     "changes.kinds": ("Change",),
     "discovery.approval": ("Approval", "PinChange"),
+    "discovery.listing": ("ListedAgent",),
     "discovery.resolver": ("Resolver",),
     "discovery.result": ("Discovery",),
     "errors": ("AuthError", "CardError", "CardwrightError", "FetchError", "UsageError"),
     "findings": ("Finding",),
     "limits": ("Limits",),
     "net.credentials": ("Credential",),
+    "publish.app": ("CardApp",),
+    "publish.callers": ("Caller",),
+    "publish.host": ("CardHost",),
+    "publish.visibility": ("CardPart",),
     "rules.engine": ("LintReport",),
     "signing.keys": ("KeySet",),
     "signing.signers": ("PrivateKey", "Signer"),

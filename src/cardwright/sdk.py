@@ -9,6 +9,7 @@ from cardwright.api import load, verify
 from cardwright.card.endpoints import endpoint_origin
 from cardwright.card.model import AgentCard
 from cardwright.discovery.locate import CARD_PATH, Remote, locate_remote
+from cardwright.discovery.operations import CARD_DIGEST_HEADER
 from cardwright.discovery.presenting import Presentation, present
 from cardwright.discovery.resolver import Resolver, ResolverOptions
 from cardwright.discovery.result import Discovery
@@ -143,11 +144,13 @@ def create_client(
     credentials: Sequence[Credential] = (),
     config: ClientConfig | None = None,
     interceptors: Sequence[ClientCallInterceptor] = (),
+    name_card: bool = False,
 ) -> Client:
     """Make an SDK client for exactly the interface that was chosen, tenant included.
 
     `credentials` that fit the card's schemes are sent as headers, if they are bound to the interface's origin.
     The SDK makes the connections, so the address rules judge the interface by its name alone.
+    With `name_card`, each call names the card that it goes by, so that a `CardApp` can refuse an outdated one.
     """
     interface, place = found.interface, found._request.place
     origin = endpoint_origin(interface.url, interface.protocol_binding)
@@ -167,7 +170,8 @@ def create_client(
             raise UsageError(
                 "usage", "only credentials that are headers can be added", "Set others on config.httpx_client."
             )
-        return {name: value for each in shown.credentials for name, value in each.headers.items()}
+        naming = {CARD_DIGEST_HEADER: (found.public or found).received.content_digest} if name_card else {}
+        return naming | {name: value for each in shown.credentials for name, value in each.headers.items()}
 
     config = replace(config or ClientConfig(), supported_protocol_bindings=[interface.protocol_binding])
     if interface.protocol_binding == "GRPC" and config.grpc_channel_factory is None:

@@ -11,9 +11,9 @@ from cardwright.signing.forms import Forms
 from cardwright.signing.header import encode
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
-_JOSE_KEY = ECKey.import_key(ec.derive_private_key(2026, ec.SECP256R1()))
-KEY = PrivateKey(_JOSE_KEY)
-PRIVATE_JWK = _JOSE_KEY.as_dict(private=True) | {"kid": KEY.kid, "alg": "ES256"}
+JOSE_KEY = ECKey.import_key(ec.derive_private_key(2026, ec.SECP256R1()))
+KEY = PrivateKey(JOSE_KEY)
+PRIVATE_JWK = JOSE_KEY.as_dict(private=True) | {"kid": KEY.kid, "alg": "ES256"}
 OTHER_KEY = PrivateKey(OKPKey.import_key(ed25519.Ed25519PrivateKey.from_private_bytes(bytes(32))))
 
 

@@ -5,7 +5,7 @@ real cards lack such fields and are still worth reading. `lint` reports them; `h
 from default.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, NoReturn, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -252,6 +252,19 @@ class AgentCard(_Message):
         stated = self._resolve(skill).security_requirements or self.security_requirements
         ways = (_FrozenDict({name: scopes.list for name, scopes in each.schemes.items()}) for each in stated)
         return tuple(ways) or (_EMPTY,)
+
+    def permits(
+        self, schemes: Collection[str], scopes: Collection[str] = (), skill: AgentSkill | str | None = None
+    ) -> bool:
+        """Whether a caller that has met `schemes` and holds `scopes` meets the card's or the skill's requirements.
+
+        It says nothing of which objects the caller may touch.
+        """
+        met, held = (set(each.split() if isinstance(each, str) else each) for each in (schemes, scopes))
+        return any(
+            all(name in met and held.issuperset(needed) for name, needed in way.items())
+            for way in self.requirements(skill)
+        )
 
     def declares(self, capability: str) -> bool:
         """Whether the card declares `streaming`, `pushNotifications`, `extendedAgentCard` or an extension's URI."""

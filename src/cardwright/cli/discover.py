@@ -1,5 +1,6 @@
 """`cardwright discover`."""
 
+import contextlib
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -10,17 +11,20 @@ from cardwright.api import discover
 from cardwright.card.interfaces import STANDARD_BINDINGS
 from cardwright.card.schema import FOLDED, GENERATIONS, fold
 from cardwright.card.selection import Needs
-from cardwright.cli.discover_many import discover_many
+from cardwright.cli.discover_many import discover_listed, discover_many, result_json
 from cardwright.cli.output import format_option, say, say_json
 from cardwright.cli.sources import Access, access_options
 from cardwright.cli.trusting import DEFAULT_PINS, show_notices, trust_options
+from cardwright.discovery.locate import Remote
+from cardwright.discovery.resolver import ResolverOptions
 from cardwright.discovery.result import Discovery
-from cardwright.errors import UsageError
+from cardwright.errors import CardwrightError, UsageError
+from cardwright.net.credentials import Credential
 from cardwright.report.summary import Rows, summary
 from cardwright.report.trust import trust_lines
 from cardwright.storage.home import cache_folder
 from cardwright.storage.policy_file import Policy
-from cardwright.text import shown, shown_url
+from cardwright.text import printable, shown, shown_url
 from cardwright.times import in_words
 
 
@@ -37,6 +41,7 @@ from cardwright.times import in_words
     help="streaming, push-notifications, extended-agent-card, skill:ID, input:TYPE or output:TYPE.",
 )
 @click.option("--skill", "skills", multiple=True, metavar="ID", help="The same as --require skill:ID.")
+@click.option("--agent", metavar="NAME", help="Of the agents that the host lists, this one.")
 @click.option("--extended", is_flag=True, help="Fetch the card that the agent shows to your credentials.")
 @click.option(
     "--identity", default="", metavar="LABEL", help="Whose credentials these are, for the cache and the record."
@@ -60,6 +65,7 @@ def command(
     extensions: tuple[str, ...],
     required: tuple[str, ...],
     skills: tuple[str, ...],
+    agent: str | None,
     extended: bool,
     identity: str,
     policy: Policy | None,
@@ -77,7 +83,7 @@ def command(
 ) -> int:
     """Find an agent's card, decide how far to trust it, and choose the interface to call.
 
-    TARGET is a host, a base URL, a card's URL, a file or -.
+    TARGET is a host, a base URL, a card's URL, a file or -. A host that lists several agents gives them all.
 
     \b
     Example:
@@ -106,12 +112,56 @@ def command(
         )
 
     place = access.place(target)
-    found = discover(place, credentials=access.credentials([place]), **request, **options)
+    credentials = access.credentials([place])
+    if isinstance(place, Remote) and (agent or place.urls[0].endswith("/ai-catalog.json")):
+        return _discover_listed(target, agent, credentials, options, request, output_format)
+    try:
+        found = discover(place, credentials=credentials, **request, **options)
+    except CardwrightError as error:
+        # A host without a card of its own may list several.
+        if (
+            error.code == "not-found"
+            and isinstance(place, Remote)
+            and place.agent == str(place.origin)
+            and place.urls[1:]
+        ):
+            with contextlib.suppress(CardwrightError):
+                return _discover_listed(target, None, credentials, options, request, output_format)
+        raise
+    _show(found, output_format)
+    return 0
+
+
+def _show(found: Discovery, output_format: str) -> None:
     if output_format == "json":
         say_json(found.to_dict())
     else:
         say(summary(found.card, found.interface, found.passed_over, found.findings, _provenance(found)))
-    return 0
+
+
+def _discover_listed(
+    target: str,
+    wanted: str | None,
+    credentials: list[Credential],
+    options: ResolverOptions,
+    request: dict[str, Any],
+    output_format: str,
+) -> int:
+    results = discover_listed(target, wanted, credentials, options, request)
+    if wanted:
+        if isinstance(result := results[0][1], CardwrightError):
+            raise result
+        _show(result, output_format)
+    elif output_format == "json":
+        say_json({"agents": [{"identifier": each.identifier, **result_json(result)} for each, result in results]})
+    else:
+        for each, result in results:
+            if isinstance(result, CardwrightError):
+                say(f"{each.name}: error[{result.code}]: {printable(result.message)}\n")
+            else:
+                _show(result, output_format)
+                say("")
+    return max(result.exit_status if isinstance(result, CardwrightError) else 0 for _, result in results)
 
 
 def _provenance(found: Discovery) -> Rows:

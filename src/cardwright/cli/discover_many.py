@@ -11,13 +11,20 @@ import click
 from cardwright.cli.output import remark
 from cardwright.cli.sources import Access
 from cardwright.discovery.blocking import run_blocking
+from cardwright.discovery.listing import ListedAgent
+from cardwright.discovery.locate import locate_remote
 from cardwright.discovery.resolver import Resolver, ResolverOptions
+from cardwright.discovery.result import Discovery
 from cardwright.document.parse import decode
 from cardwright.errors import CardError, CardwrightError, UsageError
+from cardwright.net.addresses import typed_allowance
+from cardwright.net.credentials import Credential
 from cardwright.storage.files import read_file
-from cardwright.text import counted, shown_url, to_json
+from cardwright.storage.policy_file import Policy
+from cardwright.text import counted, listed, quote, shown_url, to_json
 
 _MOST_BYTES = 64 << 20
+_MOST_LISTED = 256
 
 
 def read_targets(name: str) -> list[str]:
@@ -38,6 +45,43 @@ def read_targets(name: str) -> list[str]:
     return list(targets)
 
 
+def result_json(result: Discovery | CardwrightError) -> dict[str, Any]:
+    return {"error": result.to_dict()} if isinstance(result, CardwrightError) else result.to_dict()
+
+
+def discover_listed(
+    target: str, wanted: str | None, credentials: list[Credential], options: ResolverOptions, request: dict[str, Any]
+) -> list[tuple[ListedAgent, Discovery | CardwrightError]]:
+    """Discover the agents of a listing, in its order. They may lie on the typed host, or wherever else is allowed."""
+    policy = options.get("policy")
+    typed = (
+        []
+        if isinstance(policy, Policy) and not policy.network.public
+        else typed_allowance(locate_remote(target).origin.host)
+    )
+    options = options | {"allow_hosts": [*options.get("allow_hosts", ()), *typed]}
+
+    async def work() -> list[tuple[ListedAgent, Discovery | CardwrightError]]:
+        async with Resolver(**options) as resolver:
+            entries = await resolver.read_listing(target, credentials=credentials)
+            agents = [
+                each
+                for each in entries
+                if wanted in (None, each.name, each.identifier, each.identifier.rpartition(":")[2])
+            ]
+            if not agents or (wanted and agents[1:]) or len(agents) > _MOST_LISTED:
+                problem = f"{counted(len(agents), 'A2A agent')}" + (f" called {quote(wanted)}" if wanted else "")
+                hint = f"Choose one with --agent: {listed(each.identifier for each in entries)}." if entries else ""
+                raise CardError(
+                    "limit" if len(agents) > _MOST_LISTED else "not-a-card", f"the listing has {problem}", hint
+                )
+            arriving = resolver.resolve_many([each.target for each in agents], credentials=credentials, **request)
+            results = {id(each): result async for each, result in arriving}
+        return [(each, results[id(each.target)]) for each in agents]
+
+    return run_blocking(work())
+
+
 def discover_many(name: str, access: Access, options: ResolverOptions, request: dict[str, Any]) -> int:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
@@ -56,9 +100,7 @@ def discover_many(name: str, access: Access, options: ResolverOptions, request: 
         bar = progress.add_task("Discovering", total=len(targets))
         async with Resolver(**options) as resolver:
             async for target, result in resolver.resolve_many(targets, credentials=credentials, **request):
-                failed = isinstance(result, CardwrightError)
-                outcome = {"error": result.to_dict()} if failed else result.to_dict()
-                line = to_json({"target": shown_url(str(target)), **outcome}, indent=None)
+                line = to_json({"target": shown_url(str(target)), **result_json(result)}, indent=None)
                 if shared:
                     progress.console.out(line, highlight=False)
                 else:

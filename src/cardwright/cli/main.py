@@ -28,6 +28,8 @@ COMMANDS = (
     "sign",
     "verify",
     "policy",
+    "serve",
+    "export",
 )
 
 
@@ -45,7 +47,7 @@ class _LazyGroup(click.Group):
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="cardwright", prog_name="cardwright")
 def cardwright() -> None:
-    """Write, check, migrate, sign and discover A2A Agent Cards.
+    """Write, check, migrate, sign, publish, discover, compare and diagnose A2A Agent Cards.
 
     \b
     Exit status: 0 passed, 1 the card or agent failed the check, 2 wrong usage,

@@ -21,6 +21,8 @@ class Remote:
     origin: Origin
     urls: tuple[str, ...]
     """The places to try, in order."""
+    typed: bool = True
+    """Whether the caller named it, as opposed to a listing."""
 
     @property
     def agent(self) -> str:

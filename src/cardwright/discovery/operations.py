@@ -12,6 +12,9 @@ from cardwright.errors import CardError
 from cardwright.net.credentials import Credential
 from cardwright.net.transport import Response
 
+CARD_DIGEST_HEADER = "Cardwright-Card-Digest"
+"""Our extension: the content digest of the public card by which a caller goes."""
+
 # Section 5.4, and JSON-RPC's own errors, by the `reason` that the other bindings give.
 RPC_ERRORS = {
     -32001: "TASK_NOT_FOUND",

@@ -16,6 +16,7 @@ from cardwright.discovery.approval import Approvals, OnChange
 from cardwright.discovery.assessment import Assessment, Assessor
 from cardwright.discovery.caching import CachingFetcher
 from cardwright.discovery.fetch import Fetcher
+from cardwright.discovery.listing import ListedAgent, listed_agents, listing_url
 from cardwright.discovery.locate import Content, Remote, Target, agent_of, locate, locate_remote
 from cardwright.discovery.many import as_they_finish
 from cardwright.discovery.presenting import Tokens
@@ -23,7 +24,8 @@ from cardwright.discovery.public_card import PublicCards
 from cardwright.discovery.resolution import Resolution
 from cardwright.discovery.result import Discovery, Request
 from cardwright.discovery.session import Session
-from cardwright.errors import CardwrightError, UsageError
+from cardwright.document.parse import parse
+from cardwright.errors import CardwrightError, FetchError, UsageError
 from cardwright.limits import DEFAULT_LIMITS, Limits
 from cardwright.net.addresses import AddressRules, typed_allowance
 from cardwright.net.credentials import Credential
@@ -155,6 +157,8 @@ class Resolver:
         that the agent shows to that caller. `refresh` asks the origin whatever the cache holds.
         """
         given = [credentials] if isinstance(credentials, Credential) else credentials
+        if isinstance(target, Remote) and not target.typed:
+            given = [credential for credential in given if credential.origins]
         return await self._resolve(target, Request(Content(b""), needs, given, identity, extended), refresh)
 
     async def resolve_many(
@@ -187,6 +191,16 @@ class Resolver:
         async with aclosing(results):
             async for result in results:
                 yield result
+
+    async def read_listing(self, target: str, *, credentials: Sequence[Credential] = ()) -> list[ListedAgent]:
+        """Return the agents in a host's `/.well-known/ai-catalog.json`, or in the listing at a URL."""
+        remote = locate_remote(target)
+        if self._caching.offline:
+            raise FetchError("not-cached", "listings are not cached")
+        fetcher = self._resolution(Request(remote, _ANY, (), "", False), refresh=False).session.fetcher
+        bound = [settled for each in credentials if (settled := await each.settled(remote.origin))]
+        entry, _ = await fetcher.patiently(lambda: fetcher.get(listing_url(remote), bound))
+        return listed_agents(parse(entry.body, fetcher.limits, served=True).value, [entry.url, *entry.redirects][-1])
 
     def invalidate(self, target: Target | None = None) -> None:
         """Forget a target's cards, for every caller; without a target, everything, keys included."""
@@ -232,7 +246,7 @@ class Resolver:
 
     def _resolution(self, request: Request, refresh: bool) -> Resolution:
         policy, fetcher = self.policy, self._fetcher
-        if self._interactive and isinstance(request.place, Remote) and policy.network.public:
+        if self._interactive and isinstance(request.place, Remote) and request.place.typed and policy.network.public:
             fetcher = replace(fetcher, rules=fetcher.rules.allowing(typed_allowance(request.place.origin.host)))
         fetcher = replace(fetcher, end_to_end=True) if refresh else fetcher
         session = Session(policy, fetcher, self._caching, refresh and not self._caching.offline, self._interactive)

@@ -1,0 +1,55 @@
+"""Reads an ai-catalog.json, the draft format by which a host lists several agents."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from yarl import URL
+
+from cardwright.discovery.locate import Content, Remote, Target, locate_remote
+from cardwright.errors import CardError, UsageError
+from cardwright.text import shown
+
+LISTING_PATH = "/.well-known/ai-catalog.json"
+CARD_TYPE = "application/a2a-agent-card+json"
+
+
+@dataclass(frozen=True)
+class ListedAgent:
+    """One entry. `target` can be resolved like any other; the names are only the listing's word."""
+
+    identifier: str
+    name: str
+    target: Target = field(repr=False)
+
+
+def listing_url(remote: Remote) -> str:
+    return remote.urls[0] if len(remote.urls) == 1 else remote.agent + LISTING_PATH
+
+
+def listed_agents(listing: Any, url: str) -> list[ListedAgent]:
+    """Return the A2A agents among the entries. One that names no http(s) URL and holds no card is passed over."""
+    entries = listing.get("entries") if isinstance(listing, dict) else None
+    if not isinstance(entries, list):
+        raise CardError("not-a-card", "this is not an ai-catalog.json: it has no list of `entries`")
+    agents = []
+    for entry in entries:
+        if (
+            isinstance(entry, dict)
+            and str(entry.get("type")).lower().startswith(CARD_TYPE)
+            and (target := _target(entry, url))
+        ):
+            agents.append(
+                ListedAgent(shown(str(entry.get("identifier", ""))), shown(str(entry.get("displayName", ""))), target)
+            )
+    return agents
+
+
+def _target(entry: dict[str, Any], base: str) -> Remote | Content | None:
+    if isinstance(entry.get("data"), dict):
+        return Content(entry["data"])
+    try:
+        url = URL(base).join(URL(entry["url"]))
+        # The listing chose this address, so it gets none of the leeway of one that a person typed.
+        return replace(locate_remote(str(url), exact=True), typed=False) if url.scheme in ("http", "https") else None
+    except (KeyError, TypeError, ValueError, UsageError):
+        return None

@@ -1,0 +1,1 @@
+"""Serves cards: signed, cacheable, and extended for each caller."""

@@ -1,0 +1,221 @@
+"""The ASGI app that publishes one agent's card."""
+
+import logging
+import os
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from datetime import timedelta
+from inspect import isawaitable
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+from cardwright.card.model import AgentCard, AgentInterface
+from cardwright.card.nodes import plain
+from cardwright.card.versions import major_minor
+from cardwright.discovery.locate import CARD_PATH
+from cardwright.discovery.operations import CARD_DIGEST_HEADER
+from cardwright.document.canonical import without_signatures
+from cardwright.document.parse import Data, parse
+from cardwright.errors import AuthError, CardwrightError, UsageError
+from cardwright.hosts import origin_of
+from cardwright.limits import DEFAULT_LIMITS, Limits
+from cardwright.publish.asgi import App, Receive, Scope, Send, header, nothing_else, own_path, peek, respond
+from cardwright.publish.authentication import Authenticate
+from cardwright.publish.callers import Caller
+from cardwright.publish.content import Content, Shaping
+from cardwright.publish.documents import Answer, Document, other_method
+from cardwright.publish.operation import Call, http_error, routes_of
+from cardwright.publish.publication import JWKS_PATH, Publication, Settings
+from cardwright.publish.visibility import Json, MaySee
+from cardwright.signing.signers import Signer
+from cardwright.storage.keyring import Keyring
+
+log = logging.getLogger("cardwright")
+
+Personalize = Callable[[Json, Caller], Json | Awaitable[Json | None] | None]
+FilePath = str | os.PathLike[str]
+
+_LONGEST_CALL = 16 << 10
+_DIGEST_HEADER = CARD_DIGEST_HEADER.lower().encode()
+
+
+def checked_public_url(url: str | None) -> str | None:
+    if url is None:
+        return None
+    origin = origin_of(url)
+    if origin is None or origin.scheme not in ("http", "https") or set(url) & set("?#@") or not url.isascii():
+        raise UsageError("usage", "the public URL must be an absolute http(s) URL in ASCII, without a query")
+    return url.rstrip("/")
+
+
+class CardApp:
+    """Serves a card, alone or in front of `app`, which gets every request that is not about the card.
+
+    It raises at once if the card or the configuration is unfit. docs/publishing.md describes each argument.
+    """
+
+    def __init__(
+        self,
+        card: Data | FilePath,
+        app: App | None = None,
+        *,
+        keyring: Keyring | FilePath | None = None,
+        signers: Sequence[Signer] = (),
+        public_url: str | None = None,
+        compat: bool = False,
+        max_age: timedelta = timedelta(minutes=5),
+        signature_lifetime: timedelta | None = timedelta(days=1),
+        access: FilePath | None = None,
+        may_see: MaySee | None = None,
+        personalize: Personalize | None = None,
+        authenticate: Authenticate | None = None,
+        private: bool = False,
+        refuse_outdated: bool = False,
+        static: bool = False,
+        limits: Limits = DEFAULT_LIMITS,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        if keyring and signers:
+            raise UsageError("usage", "give a keyring or signers, not both")
+        if max_age < timedelta(0) or (signature_lifetime is not None and signature_lifetime < timedelta(seconds=2)):
+            raise UsageError("usage", "max_age cannot be negative, and a signature must last at least 2 s")
+        is_path = isinstance(card, os.PathLike) or (
+            isinstance(card, str) and not card.lstrip("\ufeff \t\r\n").startswith("{")
+        )
+        keys = (
+            (keyring if isinstance(keyring, Keyring) else Keyring(Path(keyring).absolute()))
+            if keyring
+            else tuple(signers) or None
+        )
+        self.public_url = checked_public_url(public_url)
+        self.private, self.wraps_an_app = private, app is not None
+        self._app, self._personalize, self._refuse_outdated = app, personalize, refuse_outdated
+        self._publication = Publication(
+            Settings(
+                card=Path(card).absolute() if is_path else parse(card, limits).raw,  # type: ignore[arg-type]
+                access=Path(access).absolute() if access else None,
+                shaping=Shaping(
+                    self.public_url, compat, may_see, personalize is not None, keys is not None, static, limits
+                ),
+                keys=keys,
+                authenticate=authenticate,
+                private=private,
+                max_age=int(max_age.total_seconds()),
+                signature_lifetime=int(signature_lifetime.total_seconds()) if signature_lifetime else None,
+                clock=clock,
+            )
+        )
+        self._routed: Content | None = None
+        self._routes: dict[tuple[str, str], list[AgentInterface]] = {}
+
+    @property
+    def card(self) -> AgentCard:
+        """The whole current card, hidden parts included, for enforcing what it declares."""
+        self._publication.refresh()
+        return self._publication.content.whole
+
+    @property
+    def public_card(self) -> AgentCard:
+        self._publication.refresh()
+        return self._publication.content.card
+
+    def documents(self) -> Mapping[str, Document]:
+        """What is served, by path. For `export`; not part of the API."""
+        self._publication.refresh()
+        return self._publication.documents
+
+    async def authenticate(self, scope: Scope) -> Caller:
+        """Return who sent an ASGI request, if they meet the card's requirements; else raise `AuthError`."""
+        self._publication.refresh()
+        if self._publication.authentication is None:
+            raise UsageError("usage", "no authentication is configured", "Give an access file, or authenticate=.")
+        return await self._publication.authentication.caller(scope)
+
+    async def card_for(self, caller: Caller | None, *, for_0_3: bool = False) -> Json:
+        """Return what this caller would get, before signing. None stands for the public."""
+        self._publication.refresh()
+        content = self._publication.content
+        if caller is None or not content.is_extended:
+            return without_signatures(plain(content.public.document.value))
+        card = content.view(caller)
+        if self._personalize:
+            answer = self._personalize(card, caller)
+            card = (await answer if isawaitable(answer) else answer) or card
+        return content.finished(card, for_0_3=for_0_3)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            answer, receive = await self.answer(scope, receive, own_path(scope), alone=self._app is None)
+            if answer:
+                await respond(send, answer)
+                return
+        await (self._app or nothing_else)(scope, receive, send)
+
+    async def answer(self, scope: Scope, receive: Receive, path: str, *, alone: bool) -> tuple[Answer | None, Receive]:
+        """Answer a request that is about the card. Otherwise give back a `receive` to pass it on with."""
+        publication, method = self._publication, scope["method"]
+        publication.refresh()
+        if document := publication.documents.get(path):
+            if not self.private or path == JWKS_PATH:
+                return document.answer(method, scope["headers"]), receive
+            if method not in ("GET", "HEAD"):
+                return other_method(method, shared=False), receive
+            caller = await self._identify(scope)
+            return document.answer(method, scope["headers"]) if isinstance(caller, Caller) else caller, receive
+        if self._refuse_outdated and header(scope, _DIGEST_HEADER) not in ("", publication.digest):
+            base = self.public_url or quote(scope["path"].removesuffix(path))
+            location = [(b"location", f"{base}{CARD_PATH}".encode())]
+            return http_error(409, "ABORTED", "The card has changed; fetch it again", location), receive
+
+        content = publication.content
+        # An application that has an extended card of its own answers for it.
+        if not (content.is_extended or alone):
+            return None, receive
+        if self._routed is not content:
+            self._routed, self._routes = content, routes_of(content.whole, urlsplit(self.public_url or "").path)
+        interfaces = self._routes.get((method, path)) or self._routes.get((method, scope["path"]))
+        if interfaces is None:
+            return None, receive
+        if method == "POST":
+            body, receive = await peek(receive, _LONGEST_CALL)
+            call = Call.in_body(body)
+        else:
+            call = Call(is_old=path.endswith("/v1/card"))
+        return await self._extended(scope, call, interfaces) if call else None, receive
+
+    async def _identify(self, scope: Scope) -> Caller | Answer:
+        try:
+            return await self.authenticate(scope)
+        except AuthError as error:
+            code, status = (401, "UNAUTHENTICATED") if error.code == "unauthorized" else (403, "PERMISSION_DENIED")
+            challenge = error.details.get("challenge")
+            return http_error(
+                code, status, error.message, [(b"www-authenticate", challenge.encode())] if challenge else []
+            )
+        except CardwrightError:
+            return http_error(503, "UNAVAILABLE", "Credentials cannot be checked just now", [(b"retry-after", b"10")])
+
+    async def _extended(self, scope: Scope, call: Call, interfaces: list[AgentInterface]) -> Answer | None:
+        content = self._publication.content
+        here = {(each.url, each.tenant) for each in interfaces}
+        is_public = any((each.url, each.tenant) in here for each in content.card.supported_interfaces)
+        caller = await self._identify(scope) if self._publication.authentication else None
+        if isinstance(caller, tuple):
+            # A hidden interface must look like any other path that is not ours.
+            return caller if is_public else None
+        if caller is None or not content.is_extended:
+            declared = content.card.declares("extendedAgentCard")
+            return call.error("EXTENDED_AGENT_CARD_NOT_CONFIGURED" if declared else "UNSUPPORTED_OPERATION")
+        try:
+            card = await self.card_for(caller, for_0_3=call.is_old)
+            if not is_public and not any(
+                (each.get("url"), each.get("tenant", "")) in here for each in card["supportedInterfaces"]
+            ):
+                return None
+            version = header(scope, b"a2a-version")
+            if (version and major_minor(version) not in ("1.0", "0.3")) or (call.is_old and "url" not in card):
+                return call.error("VERSION_NOT_SUPPORTED")
+            return call.result(self._publication.extended(card), scope["headers"])
+        except CardwrightError as error:
+            log.error("An extended card could not be served: %s", error.message)
+            return http_error(500, "INTERNAL", "The extended card could not be made")

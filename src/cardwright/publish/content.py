@@ -1,0 +1,129 @@
+"""What is to be published, checked once: the card as written, and what each caller gets of it."""
+
+import copy
+import logging
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from cardwright.card.migration import Layout, migrate
+from cardwright.card.model import AgentCard
+from cardwright.card.reader import Reading, read
+from cardwright.card.versions import at_most_0_3
+from cardwright.document.canonical import content_digest, without_signatures
+from cardwright.errors import CardError, UsageError
+from cardwright.hosts import host_kind, origin_of
+from cardwright.limits import Limits
+from cardwright.publish.access_file import Access
+from cardwright.publish.callers import Caller
+from cardwright.publish.visibility import Json, MaySee, Visibility
+from cardwright.rules.engine import Profile, lint_reading, profile_for, refuse_lint_errors
+from cardwright.signing.verification import signatures_of
+from cardwright.text import listed, quote
+
+log = logging.getLogger("cardwright")
+
+
+@dataclass(frozen=True)
+class Shaping:
+    """The options that decide what a card says."""
+
+    public_url: str | None
+    compat: bool
+    may_see: MaySee | None
+    personalised: bool
+    can_sign: bool
+    static: bool
+    """The documents go to a host that can neither renew them nor answer for an extended card."""
+    limits: Limits
+
+
+class Content:
+    def __init__(self, raw: bytes, access: Access, shaping: Shaping) -> None:
+        self.access, self._shaping = access, shaping
+        written = read(raw, shaping.limits)
+        written.require_usable()
+        source = without_signatures(written.document.value)
+        hides = access.has_visibility or shaping.may_see is not None
+        self.is_extended = (hides or shaping.personalised) and not shaping.static
+        is_derived = hides or shaping.personalised or shaping.compat
+        # A card that 0.3 clients can read stays one when it is taken apart.
+        self._compat = shaping.compat or (is_derived and "url" in source)
+
+        if written.document.jsonc:
+            self.check(written)
+        self._full = self._rebased(source)
+        if is_derived:
+            self.check(read(self._full, shaping.limits), profile="dev")
+            self._full = self._migrated(source, "1.0")
+        self.whole = AgentCard.model_validate(read(self._rebased(self._full), shaping.limits).view)
+        """The card with nothing hidden."""
+        self._visibility = Visibility(self._full, access, shaping.may_see) if hides else None
+        if self._visibility and self._visibility.undecided:
+            parts = listed(f"{part.kind} {quote(part.name)}" for part in self._visibility.undecided)
+            log.warning("Hidden from everyone, for want of a rule: %s.", parts)
+
+        public = self.view(None) if is_derived else self._full
+        self.is_as_written = content_digest(public) == content_digest(source)
+        if signatures_of(written) and not self.is_as_written and not shaping.can_sign:
+            raise UsageError(
+                "config", "the card is signed, and these options would change it", "Give a keyring, to sign it again."
+            )
+        self.public = written if self.is_as_written else read(public, shaping.limits)
+        self.check(self.public, what="the public card" if hides else "the card")
+        self.card = AgentCard.model_validate(self.public.view)
+        if self.card.declares("extendedAgentCard") and not self.card.security_schemes:
+            hint = "Declare a security scheme, and require it in securityRequirements."
+            raise UsageError(
+                "config", "an extended card needs authentication, and the public card declares no scheme", hint
+            )
+
+    def check(self, reading: Reading, *, what: str = "the card", profile: Profile | None = None) -> None:
+        public_url = self._shaping.public_url
+        profile = profile or profile_for(origin_of(public_url) if public_url else None)
+        try:
+            refuse_lint_errors(lint_reading(reading, profile, limits=self._shaping.limits).findings, "")
+        except CardError as error:
+            hint = (
+                "Correct it; `cardwright lint` says how. With visibility rules, mark a skill and an interface public."
+            )
+            raise CardError(error.code, error.message.replace("the card", what, 1), hint, **error.details) from None
+
+    def view(self, caller: Caller | None) -> Json:
+        """Return the caller's own copy of what it may see, in 1.0 form; `None` is the public."""
+        card = self._rebased(self._visibility.view(caller) if self._visibility else self._full)
+        if self.is_extended:
+            card["capabilities"]["extendedAgentCard"] = True
+        return self.finished(card) if caller is None else card
+
+    def finished(self, card: Json, *, for_0_3: bool = False) -> Json:
+        """Add the 0.3 fields, if they are wanted and the card has an interface for them."""
+        has_old = any(at_most_0_3(each.get("protocolVersion")) for each in card.get("supportedInterfaces", ()))
+        return self._migrated(card, "both") if self._shaping.compat or ((self._compat or for_0_3) and has_old) else card
+
+    def _migrated(self, card: Json, to: Layout) -> Json:
+        # A relative URL is completed later. Whatever else is unresolved, lint refuses.
+        return migrate(read(card, self._shaping.limits), to).card
+
+    def _rebased(self, card: Json) -> Json:
+        """Return a copy whose relative and local HTTP endpoints lie under the public URL."""
+        card, base = copy.deepcopy(card), self._shaping.public_url
+        lists = (card.get(key) for key in ("supportedInterfaces", "additionalInterfaces"))
+        for holder in [card, *(each for items in lists if isinstance(items, list) for each in items)] if base else ():
+            url = holder.get("url") if isinstance(holder, dict) else None
+            if (
+                base
+                and isinstance(url, str)
+                and "GRPC" not in (holder.get(key) for key in ("protocolBinding", "transport", "preferredTransport"))
+            ):
+                holder["url"] = _under(base, url)
+        return card
+
+
+def _under(base: str, url: str) -> str:
+    origin = origin_of(url)
+    is_local = origin and origin.scheme in ("http", "https") and host_kind(origin.host) != "public"
+    if not (is_local or (url.startswith("/") and not url.startswith("//"))):
+        return url
+    parts, prefix = urlsplit(url), urlsplit(base).path
+    path = parts.path.removeprefix(prefix) if f"{parts.path}/".startswith(f"{prefix}/") else parts.path
+    return base + path + (f"?{parts.query}" if parts.query else "")

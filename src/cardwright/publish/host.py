@@ -1,0 +1,74 @@
+"""Several agents on one host, each under its own path, with a listing of the public ones."""
+
+import re
+import time
+from collections.abc import Mapping
+
+from cardwright.discovery.listing import CARD_TYPE, LISTING_PATH
+from cardwright.discovery.locate import CARD_PATH
+from cardwright.errors import UsageError
+from cardwright.hosts import required_origin
+from cardwright.publish.app import CardApp, checked_public_url
+from cardwright.publish.asgi import App, Receive, Scope, Send, nothing_else, own_path, respond
+from cardwright.publish.documents import Document
+from cardwright.text import quote, to_json
+
+_NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9._-]*")
+_LISTING_MAX_AGE = 300
+
+
+class CardHost:
+    """Serves each agent under `/NAME`, and lists them in `/.well-known/ai-catalog.json`, a draft standard."""
+
+    def __init__(self, agents: Mapping[str, CardApp], app: App | None = None, *, public_url: str) -> None:
+        for name, agent in agents.items():
+            if not _NAME.fullmatch(name):
+                raise UsageError("usage", f"{quote(name)} cannot be an agent's path", "Use letters, digits, - and _.")
+            if agent.wraps_an_app:
+                raise UsageError("usage", f"the agent {quote(name)} wraps an app", "Give the app to CardHost instead.")
+        self._agents, self._app = dict(agents), app
+        self._public_url = checked_public_url(public_url) or ""
+        self._listing: Document | None = None
+
+    def documents(self) -> Mapping[str, Document]:
+        """What is served, by path. For `export`; not part of the API."""
+        own = {
+            f"/{name}{path}": document
+            for name, agent in self._agents.items()
+            for path, document in agent.documents().items()
+        }
+        return {LISTING_PATH: self._current_listing(), **own}
+
+    def _current_listing(self) -> Document:
+        publisher = re.sub(r"[^a-z0-9.-]", "-", required_origin(self._public_url).host)
+        entries = [
+            {
+                "identifier": f"urn:air:{publisher}:agent:{name}",
+                "displayName": card.name,
+                "type": CARD_TYPE,
+                "url": f"{self._public_url}/{name}{CARD_PATH}",
+                "description": card.description,
+                "version": card.version,
+                "tags": list(dict.fromkeys(tag for skill in card.skills for tag in skill.tags)),
+            }
+            for name, agent in self._agents.items()
+            if not agent.private and (card := agent.public_card)
+        ]
+        body = to_json({"specVersion": "1.0", "entries": entries}).encode()
+        if self._listing is None or self._listing.body != body:
+            modified = max(time.time(), self._listing.modified + 1 if self._listing else 0)
+            self._listing = Document(body, modified=modified, max_age=_LISTING_MAX_AGE)
+        return self._listing
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            path, answer = own_path(scope), None
+            name = path[1:].partition("/")[0]
+            if path == LISTING_PATH:
+                answer = self._current_listing().answer(scope["method"], scope["headers"])
+            elif agent := self._agents.get(name):
+                answer, receive = await agent.answer(scope, receive, path[len(name) + 1 :], alone=self._app is None)
+            if answer:
+                await respond(send, answer)
+                return
+        await (self._app or nothing_else)(scope, receive, send)
