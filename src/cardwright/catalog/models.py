@@ -1,0 +1,309 @@
+"""What the catalog takes and gives: the same values in the service, the REST API and the client."""
+
+from datetime import date, datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic.alias_generators import to_camel
+
+from cardwright.changes.kinds import Impact
+from cardwright.signing.verification import Status
+from cardwright.trust.decision import Decision
+
+Lifecycle = Literal["pending", "approved", "rejected", "suspended", "deprecated", "decommissioned"]
+Classification = Literal["public", "internal", "restricted"]
+Environment = Literal["production", "staging", "test", "development"]
+SupportHours = Literal["always", "business-hours", "best-effort"]
+Role = Literal["reader", "publisher", "reviewer", "admin"]
+Health = Literal["reachable", "unreachable", "refused", "broken", "unwatched"]
+"""`refused` by the catalog's address rules; `broken` if what the origin serves is no usable card."""
+Proof = Literal["signature", "origin", "nothing"]
+Waiting = Literal["breaking", "review", "settings", "new"]
+"""Why an entry is in the review queue, the worst first."""
+Order = Literal["name", "-name", "created", "-created", "updated", "-updated"]
+
+MOST_IN_A_PAGE = 100
+MOST_IN_A_BATCH = 100
+_ONE_LINE = r"^[^\x00-\x1f\x7f]*$"
+Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=_ONE_LINE)]
+Name = Annotated[Line, StringConstraints(min_length=1)]
+Team = Annotated[Name, BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)]
+Comment = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000, pattern=r"^[^\x00]*$")]
+Address = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000, pattern=_ONE_LINE)]
+Json = dict[str, Any]
+
+
+class _Value(BaseModel):
+    """An answer. Unknown members are passed over, so that a client outlives its server's upgrade."""
+
+    model_config = ConfigDict(frozen=True, alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
+
+    def to_dict(self) -> Json:
+        return self.model_dump(mode="json")
+
+
+class _Request(_Value):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Source(_Request):
+    """Where a card is: at a host or URL, which is then watched, or in `content`, the text of its JSON."""
+
+    url: Address | None = None
+    content: str | None = Field(default=None, repr=False)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.url is None) == (self.content is None):
+            raise ValueError("give one of url and content")
+        return self
+
+
+class Details(_Request):
+    """What an organisation says of an agent. None of it is ever inferred from the card."""
+
+    owner: Team
+    contact: Line = ""
+    environment: Environment | None = None
+    classification: Classification = "internal"
+    teams: tuple[Team, ...] = Field(default=(), max_length=100)
+    """Who, beside the owner, may see a restricted entry."""
+    support_hours: SupportHours | None = None
+    supported_until: date | None = None
+
+
+class Registration(Details):
+    source: Source
+    approve: bool = False
+
+
+class Edit(Details):
+    """Only the members that are given change."""
+
+    owner: Team = ""
+    source: Source | None = None
+
+
+class Batch(_Request):
+    registrations: tuple[Registration, ...] = Field(max_length=MOST_IN_A_BATCH)
+
+
+class Listing(_Request):
+    url: Address
+
+
+class Remark(_Request):
+    comment: Comment = ""
+
+
+class Review(Remark):
+    digest: str = Field(pattern=r"^(sha256:)?[0-9a-f]{64}$")
+    """The content digest of the card that was looked at."""
+    version: int | None = None
+    """The version of the entry that was looked at, so that an edit in the meantime is not approved either."""
+
+
+class Deprecation(Remark):
+    sunset: date
+    successor: Name | None = None
+
+
+class TokenRequest(_Request):
+    name: Name
+    roles: tuple[Role, ...] = Field(min_length=1, max_length=4)
+    teams: tuple[Team, ...] = Field(default=(), max_length=100)
+    expires: AwareDatetime | None = None
+
+
+_Choices = Field(default=(), max_length=20)
+
+
+class Query(_Request):
+    """Values of one filter are alternatives, and all filters must hold."""
+
+    text: str = Field(default="", max_length=2000)
+    skill: tuple[Line, ...] = _Choices
+    tag: tuple[Line, ...] = _Choices
+    media_type: tuple[Line, ...] = _Choices
+    """Accepted or produced."""
+    input: tuple[Line, ...] = _Choices
+    output: tuple[Line, ...] = _Choices
+    capability: tuple[Line, ...] = _Choices
+    binding: tuple[Line, ...] = _Choices
+    protocol_version: tuple[Line, ...] = _Choices
+    scheme: tuple[Line, ...] = _Choices
+    trust: tuple[Decision, ...] = _Choices
+    owner: tuple[Team, ...] = _Choices
+    environment: tuple[Environment, ...] = _Choices
+    classification: tuple[Classification, ...] = _Choices
+    lifecycle: tuple[Lifecycle, ...] = Field(default=("approved",), max_length=20)
+    """Empty for any."""
+    withdrawn: bool = False
+    """Whether to include entries that the trust policy has taken out of results."""
+    name: Line = ""
+    """A part of the name, in any letter case."""
+    created_after: AwareDatetime | None = None
+    updated_after: AwareDatetime | None = None
+    order: Order = "name"
+    """Without `text`, which orders by relevance."""
+    limit: int = Field(default=20, ge=1, le=MOST_IN_A_PAGE)
+    cursor: str | None = Field(default=None, max_length=4000)
+    total: bool = False
+    facets: bool = False
+
+
+class Entry(_Value):
+    id: str
+    name: str
+    description: str
+    agent_version: str
+    owner: str
+    contact: str
+    environment: Environment | None
+    classification: Classification
+    teams: tuple[str, ...]
+    support_hours: SupportHours | None
+    supported_until: date | None
+    lifecycle: Lifecycle
+    sunset: date | None
+    successor: str | None
+    source: str | None
+    """The watched URL, with the values in its query masked. None for an entry given by content."""
+    card_url: str
+    content_digest: str
+    """Of the approved card, or of the latest while none is approved."""
+    trust: Decision
+    signature: Status
+    proved_by: Proof
+    withdrawn: str | None
+    """Why the trust policy keeps it out of results."""
+    drifted: bool
+    """Whether its source now has a card other than the approved one."""
+    waiting: Waiting | None
+    latest_digest: str | None
+    """What a review must name. Like `waiting`, `teams` and `health_detail`, only owners and reviewers get it."""
+    health: Health
+    health_detail: str | None
+    checked_at: datetime | None
+    created_at: datetime
+    updated_at: datetime
+    version: int
+    actions: tuple[str, ...]
+    """What the caller may do to it now."""
+
+
+class MatchedSkill(_Value):
+    id: str
+    name: str
+
+
+class Hit(_Value):
+    entry: Entry
+    skill: MatchedSkill | None
+    score: float | None
+    """From 0 to 1, for a query with text."""
+
+
+class FacetCount(_Value):
+    value: str
+    count: int
+
+
+class Page(_Value):
+    hits: tuple[Hit, ...]
+    cursor: str | None
+    """Gives the next page, with the same query."""
+    ranking: Literal["semantic", "text", "none"]
+    total: int | None = None
+    facets: dict[str, tuple[FacetCount, ...]] | None = None
+    """By the name of the filter."""
+
+
+class Inspection(_Value):
+    """A card as the catalog read it."""
+
+    card: Json
+    """Its 1.0 view, as far as it is signed and the policy offers it."""
+    content_digest: str
+    record: Json
+    findings: tuple[Json, ...]
+    trust: Json
+
+
+class Revision(Inspection):
+    number: int
+    content: str
+    """The received bytes, which are always UTF-8."""
+    byte_digest: str
+    received_at: datetime
+    served_at: datetime | None
+    """When it became the approved card, if ever."""
+
+
+class ChangeFound(_Value):
+    rule: str
+    pointer: str
+    impact: Impact
+    message: str
+
+
+class Proposal(_Value):
+    """What a reviewer is asked to approve."""
+
+    entry: Entry
+    approved: Revision | None
+    latest: Revision
+    changes: tuple[ChangeFound, ...]
+
+
+class Problem(_Value):
+    """RFC 9457."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    code: str
+    hint: str = ""
+
+
+class Registered(_Value):
+    entry: Entry
+    created: bool
+
+
+class BatchResult(_Value):
+    registered: Registered | None = None
+    problem: Problem | None = None
+
+
+class Event(_Value):
+    """One line of the audit trail."""
+
+    number: int
+    time: datetime
+    actor: str | None
+    action: str
+    entry: str | None
+    detail: Json
+
+
+class Token(_Value):
+    id: str
+    name: str
+    roles: tuple[Role, ...]
+    teams: tuple[str, ...]
+    created_at: datetime
+    expires: datetime | None
+    revoked_at: datetime | None
+
+
+class NewToken(Token):
+    secret: str = Field(repr=False)
+    """Shown this once. Only its hash is kept."""
+
+
+class Identity(_Value):
+    name: str
+    roles: tuple[Role, ...]
+    teams: tuple[str, ...]

@@ -1,0 +1,1 @@
+"""The catalog's database: its tables, its migrations and its transactions."""

@@ -1,0 +1,200 @@
+"""Rows of entries and revisions as objects, and the one way in which an entry changes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Any
+
+import sqlalchemy as sa
+
+from cardwright.catalog.models import Classification, Environment, Health, Json, Lifecycle, Proof, SupportHours, Waiting
+from cardwright.catalog.store.tables import audit, deliveries, entries, entry_teams, revisions, settings
+from cardwright.signing.verification import Status
+from cardwright.trust.decision import Decision
+
+WEBHOOK_SETTING = "webhook"
+
+
+@dataclass(kw_only=True)
+class EntryRecord:
+    number: int = 0
+    id: str
+    source_key: str
+    source_url: str | None
+    owner: str
+    contact: str
+    environment: Environment | None
+    classification: Classification
+    teams: tuple[str, ...]
+    support_hours: SupportHours | None
+    supported_until: date | None
+    lifecycle: Lifecycle = "pending"
+    sunset: date | None = None
+    successor: str | None = None
+    reviewed: bool = False
+    """Whether a reviewer has approved its source and who may see it, as they now stand."""
+    waiting: Waiting | None = None
+    registered_by: str
+    submitted_by: str
+    """Who last changed something that needs review."""
+    latest: int = 0
+    served: int | None = None
+    """The approved revision. The name, the trust and the like below are its, or the latest's while there is none."""
+    latest_digest: str = ""
+    rejected_digest: str | None = None
+    name: str = ""
+    folded_name: str = ""
+    description: str = ""
+    agent_version: str = ""
+    content_digest: str = ""
+    trust: Decision = "restricted"
+    signature: Status = "unsigned"
+    signer: str | None = None
+    proved_by: Proof = "nothing"
+    valid_until: float | None = None
+    withdrawn: str | None = None
+    drifted: bool = False
+    health: Health = "unwatched"
+    health_detail: str | None = None
+    failures: int = 0
+    lane: str = ""
+    """Entries of one lane are never refreshed at once, and a host has only a few lanes."""
+    checked_at: float | None = None
+    due_at: float | None = None
+    created_at: float
+    updated_at: float
+    version: int = 0
+
+    @property
+    def shown(self) -> int:
+        return self.served or self.latest
+
+
+@dataclass(frozen=True, kw_only=True)
+class RevisionRecord:
+    entry: int = 0
+    number: int = 0
+    received_at: float
+    served_at: float | None = None
+    byte_digest: str
+    content_digest: str
+    body: bytes = field(repr=False)
+    card: Json
+    record: Json
+    findings: list[Json]
+    trust: Json
+    """The outcome when it was last verified."""
+    route: list[str]
+    """The URL that was asked and those that it redirected to. Empty for a card given by content."""
+    headers: dict[str, str]
+
+
+def load_entries(connection: sa.Connection, chosen: sa.Select[Any]) -> list[EntryRecord]:
+    """`chosen` selects whole rows of `entries`."""
+    rows = connection.execute(chosen).mappings().all()
+    teams: dict[int, list[str]] = {row["number"]: [] for row in rows}
+    if rows:
+        named = sa.select(entry_teams).where(entry_teams.c.entry.in_(teams))
+        for number, team in connection.execute(named):
+            teams[number].append(team)
+    return [EntryRecord(**row, teams=tuple(sorted(teams[row["number"]]))) for row in rows]
+
+
+def load_revisions(connection: sa.Connection, chosen: sa.Select[Any]) -> list[RevisionRecord]:
+    return [RevisionRecord(**row) for row in connection.execute(chosen).mappings()]
+
+
+def load_revision(connection: sa.Connection, entry: int, number: int) -> RevisionRecord:
+    chosen = sa.select(revisions).where(revisions.c.entry == entry, revisions.c.number == number)
+    return load_revisions(connection, chosen)[0]
+
+
+def append_event(
+    connection: sa.Connection, now: float, actor: str, action: str, entry: str | None, detail: Json
+) -> int:
+    values = {"time": now, "actor": actor, "action": action, "entry": entry, "detail": detail}
+    number: int = connection.execute(sa.insert(audit).returning(audit.c.number), values).scalar_one()
+    return number
+
+
+class Change:
+    """Work on one locked entry. Its row, its audit events and their webhook calls are committed together."""
+
+    def __init__(self, connection: sa.Connection, entry: EntryRecord, actor: str, now: float) -> None:
+        self.connection, self.entry, self.actor, self.now = connection, entry, actor, now
+        if not entry.number:
+            entry.number = connection.execute(sa.insert(entries).returning(entries.c.number), _row(entry)).scalar_one()
+            self._add_teams(entry.teams)
+        self.before = replace(entry)
+        self._revisions: dict[int, RevisionRecord] = {}
+        self._events: list[tuple[str, Json]] = []
+
+    def revision(self, number: int) -> RevisionRecord:
+        if number not in self._revisions:
+            self._revisions[number] = load_revision(self.connection, self.entry.number, number)
+        return self._revisions[number]
+
+    def add_revision(self, revision: RevisionRecord) -> None:
+        self.entry.latest += 1
+        self._revisions[self.entry.latest] = added = replace(
+            revision, entry=self.entry.number, number=self.entry.latest
+        )
+        self.connection.execute(sa.insert(revisions), vars(added))
+
+    def amend_revision(self, number: int, **values: Any) -> None:
+        """For what is known about a revision. Its bytes never change."""
+        known = self.revision(number)
+        if values := {name: value for name, value in values.items() if getattr(known, name) != value}:
+            self._revisions[number] = replace(known, **values)
+            where = (revisions.c.entry == self.entry.number, revisions.c.number == number)
+            self.connection.execute(sa.update(revisions).where(*where), values)
+
+    def note(self, action: str, **detail: Any) -> None:
+        self._events.append((action, {name: value for name, value in detail.items() if value not in (None, "")}))
+
+    def save(self) -> None:
+        entry, before = self.entry, self.before
+        # Re-signing and reachability are left out, or they would void what a person is editing or reviewing.
+        if any(getattr(entry, name) != getattr(before, name) for name in _VERSIONED):
+            entry.version, entry.updated_at = entry.version + 1, self.now
+        if values := {name: value for name, value in _row(entry).items() if value != getattr(before, name)}:
+            self.connection.execute(sa.update(entries).where(entries.c.number == entry.number), values)
+        if entry.teams != before.teams:
+            self.connection.execute(sa.delete(entry_teams).where(entry_teams.c.entry == entry.number))
+            self._add_teams(entry.teams)
+        numbers = [
+            append_event(self.connection, self.now, self.actor, action, entry.id, detail)
+            for action, detail in self._events
+        ]
+        if numbers and self.connection.scalar(sa.select(settings.c.value).where(settings.c.name == WEBHOOK_SETTING)):
+            calls = [{"event": number, "attempts": 0, "due_at": self.now} for number in numbers]
+            self.connection.execute(sa.insert(deliveries), calls)
+
+    def _add_teams(self, teams: Sequence[str]) -> None:
+        if teams:
+            self.connection.execute(
+                sa.insert(entry_teams), [{"entry": self.entry.number, "team": each} for each in teams]
+            )
+
+
+_VERSIONED = (
+    "source_key",
+    "owner",
+    "contact",
+    "environment",
+    "classification",
+    "teams",
+    "support_hours",
+    "supported_until",
+    "lifecycle",
+    "sunset",
+    "successor",
+    "reviewed",
+    "waiting",
+    "latest_digest",
+    "content_digest",
+)
+
+
+def _row(entry: EntryRecord) -> Json:
+    return {name: value for name, value in vars(entry).items() if name not in ("number", "teams")}

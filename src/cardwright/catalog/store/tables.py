@@ -1,0 +1,149 @@
+"""The tables as the newest migration leaves them. Times are seconds since 1970."""
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+Number = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+"""On SQLite only an INTEGER key is the row's own id."""
+OrderedText = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+"""Sorts alike on both databases."""
+
+entries = sa.Table(
+    "entries",
+    metadata,
+    sa.Column("number", Number, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("source_key", sa.Text, nullable=False),
+    sa.Column("source_url", sa.Text),
+    sa.Column("owner", sa.Text, nullable=False),
+    sa.Column("contact", sa.Text, nullable=False),
+    sa.Column("environment", sa.Text),
+    sa.Column("classification", sa.Text, nullable=False),
+    sa.Column("support_hours", sa.Text),
+    sa.Column("supported_until", sa.Date),
+    sa.Column("lifecycle", sa.Text, nullable=False),
+    sa.Column("sunset", sa.Date),
+    sa.Column("successor", sa.Text),
+    sa.Column("reviewed", sa.Boolean, nullable=False),
+    sa.Column("waiting", sa.Text),
+    sa.Column("registered_by", sa.Text, nullable=False),
+    sa.Column("submitted_by", sa.Text, nullable=False),
+    sa.Column("latest", sa.Integer, nullable=False),
+    sa.Column("served", sa.Integer),
+    sa.Column("latest_digest", sa.Text, nullable=False),
+    sa.Column("rejected_digest", sa.Text),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("folded_name", OrderedText, nullable=False),
+    sa.Column("description", sa.Text, nullable=False),
+    sa.Column("agent_version", sa.Text, nullable=False),
+    sa.Column("content_digest", sa.Text, nullable=False),
+    sa.Column("trust", sa.Text, nullable=False),
+    sa.Column("signature", sa.Text, nullable=False),
+    sa.Column("signer", sa.Text),
+    sa.Column("proved_by", sa.Text, nullable=False),
+    sa.Column("valid_until", sa.Double),
+    sa.Column("withdrawn", sa.Text),
+    sa.Column("drifted", sa.Boolean, nullable=False),
+    sa.Column("health", sa.Text, nullable=False),
+    sa.Column("health_detail", sa.Text),
+    sa.Column("failures", sa.Integer, nullable=False),
+    sa.Column("lane", sa.Text, nullable=False),
+    sa.Column("checked_at", sa.Double),
+    sa.Column("due_at", sa.Double),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("updated_at", sa.Double, nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    # For each owner, or a refused duplicate would tell one team of another's restricted entry.
+    sa.UniqueConstraint("owner", "source_key", name="one_entry_for_a_source"),
+    sa.Index("entries_by_name", "folded_name", "number"),
+    sa.Index("entries_by_update", "updated_at", "number"),
+    sa.Index("entries_by_due", "due_at"),
+    sa.Index("entries_by_signer", "signer"),
+    sa.Index("entries_by_waiting", "waiting"),
+)
+
+entry_teams = sa.Table(
+    "entry_teams",
+    metadata,
+    sa.Column("entry", Number, sa.ForeignKey("entries.number"), primary_key=True),
+    sa.Column("team", sa.Text, primary_key=True),
+)
+
+revisions = sa.Table(
+    "revisions",
+    metadata,
+    sa.Column("entry", Number, sa.ForeignKey("entries.number"), primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("received_at", sa.Double, nullable=False),
+    sa.Column("served_at", sa.Double),
+    sa.Column("byte_digest", sa.Text, nullable=False),
+    sa.Column("content_digest", sa.Text, nullable=False),
+    # Bytes, because JSONB rewrites numbers and refuses NUL.
+    sa.Column("body", sa.LargeBinary, nullable=False),
+    sa.Column("card", sa.JSON, nullable=False),
+    sa.Column("record", sa.JSON, nullable=False),
+    sa.Column("findings", sa.JSON, nullable=False),
+    sa.Column("trust", sa.JSON, nullable=False),
+    sa.Column("route", sa.JSON, nullable=False),
+    sa.Column("headers", sa.JSON, nullable=False),
+)
+
+audit = sa.Table(
+    "audit",
+    metadata,
+    sa.Column("number", Number, primary_key=True),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("entry", sa.Text),
+    sa.Column("detail", sa.JSON, nullable=False),
+    sa.Index("audit_by_entry", "entry", "number"),
+)
+
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("hash", sa.Text, nullable=False, unique=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("roles", sa.JSON, nullable=False),
+    sa.Column("teams", sa.JSON, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("expires", sa.Double),
+    sa.Column("revoked_at", sa.Double),
+)
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("hash", sa.Text, primary_key=True),
+    sa.Column("token", sa.Text, sa.ForeignKey("tokens.id")),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("roles", sa.JSON, nullable=False),
+    sa.Column("teams", sa.JSON, nullable=False),
+    sa.Column("expires", sa.Double, nullable=False),
+)
+
+leases = sa.Table(
+    "leases",
+    metadata,
+    sa.Column("lane", sa.Text, primary_key=True),
+    sa.Column("holder", sa.Text, nullable=False),
+    sa.Column("until", sa.Double, nullable=False),
+)
+
+deliveries = sa.Table(
+    "deliveries",
+    metadata,
+    sa.Column("event", Number, sa.ForeignKey("audit.number"), primary_key=True, autoincrement=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("due_at", sa.Double, nullable=False),
+    sa.Index("deliveries_by_due", "due_at"),
+)
+
+settings = sa.Table(
+    "settings",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
+)
