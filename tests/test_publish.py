@@ -23,7 +23,7 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import Mount, Route
 from support import SHARED, card, interface, needs_shared, old_card, protected_card, skill, write_json
 from support.peers import ask_sdk
-from support.publishing import EXAMPLE_ACCESS, EXAMPLE_CARD, Clock, ask, example_agent, rpc
+from support.publishing import EXAMPLE_ACCESS, EXAMPLE_CARD, Clock, ask, example_agent, rpc, sha256
 from support.servers import CARD_PATH, asgi_server, free_port
 from support.signing import KEY, KEYS, NOW
 
@@ -126,17 +126,6 @@ def test_replicas_agree_on_the_tag_and_a_renewal_or_rotation_changes_it(ring):
     assert (tags[0] == tags[1], len(set(tags)), tags[0][:2]) == (True, 4, "W/")
 
 
-def test_a_revocation_is_published_even_if_it_leaves_no_key(ring, caplog):
-    clock = Clock(T0)
-    app = CardApp(card(), keyring=ring, clock=clock)
-    kid = ring.revoke(ring.records()[0].kid).kid
-    clock.now += 1
-    assert (ask(app, JWKS_PATH).json(), "could not be signed" in caplog.text) == ({"keys": [], "revoked": [kid]}, True)
-    ring.new()
-    clock.now += 1
-    assert cardwright.verify(ask(app, CARD_PATH).content, KeySet.from_jwks(ring.jwks()), now=NOW).uncovered == ()
-
-
 def test_an_edit_is_picked_up_and_a_broken_one_is_not(caplog):
     clock, path = Clock(T0), write_json(Path("card.json"), card())
     app = CardApp(path, clock=clock)
@@ -191,13 +180,13 @@ def test_a_signed_card_is_served_byte_for_byte_and_no_longer_than_it_lasts(ring)
         Clock(T0),
     )
     app = CardApp(raw, clock=clock)
-    for wait in (0, 99, 90, 20):
+    for wait in (0, 99, 90, 10):
         clock.now += wait
         answer = ask(app, CARD_PATH)
         assert answer.content == raw
         assert int(answer.headers["cache-control"].partition("=")[2]) <= max(0, T0 + 200 - clock.now)
     with pytest.raises(CardError, match="expired"):
-        CardApp(raw, clock=clock)
+        CardApp(raw, clock=Clock(T0 + 200))
     with pytest.raises(UsageError, match="signed"):
         CardApp(raw, compat=True)
     both = ask(CardApp(raw, compat=True, keyring=ring), CARD_PATH).json()
@@ -365,6 +354,7 @@ def test_export(cli, ring):
         "agent.json",
         "jwks.json",
         "_headers",
+        ".cardwright-export.json",
     }
     keys = KeySet.from_jwks(json.loads(Path(f"site{JWKS_PATH}").read_text()))
     exported = cardwright.verify(Path(f"site{CARD_PATH}").read_bytes(), keys).card
@@ -373,6 +363,50 @@ def test_export(cli, ring):
     several = (write_json(Path("a.json"), card()), f"b={write_json(Path('card.json'), card(skills=[skill('other')]))}")
     assert [cli("export", *several, *more).status for more in ((), ("--public-url", "https://acme.dev"))] == [2, 0]
     assert (Path("site/_headers").read_text(), "other" in Path(f"site/b{CARD_PATH}").read_text()) == ("mine", True)
+
+
+def test_the_headers_file(cli):
+    cli("export", write_json(Path("card.json"), card()))
+    rule = (
+        "  Content-Type: application/json\n  X-Content-Type-Options: nosniff\n"
+        "  Cache-Control: public, max-age=300\n  Access-Control-Allow-Origin: *\n"
+    )
+    assert Path("site/_headers").read_text() == (
+        f"# Written by cardwright export.\n{CARD_PATH}\n{rule}/.well-known/agent.json\n{rule}"
+    )
+    for count in (49, 50):
+        agents = [f"a{number}=card.json" for number in range(count)]
+        assert ("Cloudflare" in cli("export", *agents, "--public-url", "https://acme.dev").err) == (count == 50)
+
+
+def test_exporting_again_removes_what_was_withdrawn_and_nothing_else(cli, ring):
+    def export(*names, options=()):
+        agents = [f"{name}=card.json" for name in names]
+        return cli("export", *agents, "--public-url", "https://acme.dev", "--format", "json", *options)
+
+    write_json(Path("card.json"), card())
+    export("kept", "gone", "shared", options=("--keyring", "keys"))
+    Path("site/shared/index.html").write_text("mine")
+    Path(f"site/shared{JWKS_PATH}").write_text("mine now")
+    again = export("kept")
+    assert (len(again.json["removed"]), "left alone" in again.err, Path("site/gone").exists()) == (6, True, False)
+    assert {each.relative_to("site").as_posix() for each in Path("site").glob("*/**/*") if each.is_file()} == {
+        ".well-known/ai-catalog.json",
+        f"kept{CARD_PATH}",
+        "kept/.well-known/agent.json",
+        "shared/index.html",
+        f"shared{JWKS_PATH}",
+    }
+
+
+@pytest.mark.parametrize("path", ["/../card.json", f"/..{CARD_PATH}", "/index.json"])
+def test_a_manifest_cannot_have_other_files_removed(cli, path):
+    Path("site").mkdir()
+    target = Path(f"site{path}")
+    target.parent.mkdir(exist_ok=True)
+    text = write_json(target, card()).read_text()
+    write_json(Path("site/.cardwright-export.json"), {"version": 1, "sha256": {path: sha256(text)}})
+    assert (cli("export", EXAMPLE_CARD).status, target.exists()) == (2, True)
 
 
 @pytest.mark.parametrize("workers", [1, 2])

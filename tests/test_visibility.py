@@ -4,16 +4,20 @@ import time
 from pathlib import Path
 
 import pytest
+from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.server.routes import create_jsonrpc_routes, create_rest_routes
+from a2a.server.tasks import InMemoryTaskStore
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from joserfc import jwt
+from starlette.applications import Starlette
 from support import BEARER, ENDPOINT, card, interface, protected_card, requires, skill, write_json
-from support.publishing import EXAMPLE_ACCESS, EXAMPLE_CARD, Clock, ask, rpc, sha256
+from support.publishing import EXAMPLE_ACCESS, EXAMPLE_CARD, Clock, ask, edit, rpc, sha256
 from support.servers import CARD_PATH, Reply
 from support.signing import JOSE_KEY, KEY, KEYS, OTHER_KEY, jwks
 
 import cardwright
-from cardwright import Caller, CardApp, CardwrightError, UsageError
+from cardwright import Caller, CardApp, CardHost, CardwrightError, UsageError, sdk
 
 REST = "/a2a/extendedAgentCard"
 OPEN = f'[interfaces]\n"{ENDPOINT}" = "public"\n[skills]\ntides = "public"\n'
@@ -131,7 +135,9 @@ def test_callbacks_in_place_of_a_file():
     [
         (OPEN, None, "needs authentication"),
         (OPEN + USER, card(), "declares no scheme"),
-        ("", card(capabilities={"extendedAgentCard": True}), "declares no scheme"),
+        ("", None, "no rules and no authentication"),
+        ("version = 1\n[api_keys]", None, "no rules and no authentication"),
+        (USER, card(capabilities={"extendedAgentCard": True}), "declares no scheme"),
         (OPEN + 'tidse = "public"\n' + USER, None, 'the skill "tidse"'),
         (OPEN + USER + '[fields]\n"/securityRequirements" = "nobody"', None, "cannot hide"),
         (OPEN.replace('tides = "public"', "tides = {}") + USER, None, "being signed in shows nothing"),
@@ -145,12 +151,100 @@ def test_it_refuses_to_start(access, data, said):
         publish(access, data)
 
 
+def test_an_empty_name_is_not_taken_for_no_access_file(cli):
+    assert cli("export", EXAMPLE_CARD, "--access", "").status == 2
+
+
+@pytest.mark.parametrize("pointer", ["/skills/refund/price", "/skills/*/price", "/own/price"])
+def test_a_scope_that_opens_something_within_a_hidden_part_is_hidden(pointer):
+    flows = {"clientCredentials": {"tokenUrl": ENDPOINT, "scopes": {"prices": "See prices", "other": "Other"}}}
+    data = protected_card(
+        securitySchemes={"token": {"oauth2SecurityScheme": {"flows": flows}}},
+        skills=[skill(), skill("refund", price=3)],
+        own={"price": 3},
+    )
+    rules = 'refund = {roles = "partner"}\n[fields]\n"/own" = {roles = "partner"}\n'
+    rules += f'"{pointer}" = {{scopes = "prices"}}\n'
+    partner = f'[api_keys.partner]\nsha256 = "{sha256("partner")}"\nroles = "partner"\nscopes = "prices"\n'
+    app = publish(OPEN + rules + USER + partner, data)
+    answers = [ask(app, CARD_PATH), rpc(app, token="user"), rpc(app, token="partner")]
+    assert [("prices" in each.text, "Other" in each.text) for each in answers] == [(False, True)] * 2 + [(True, True)]
+
+
+class TestAWrappedSdkThatHoldsTheWholeCard:
+    """Each request is one that the SDK, left to itself, answers with that card."""
+
+    CALL = '{"jsonrpc": "2.0", "id": 1, "method": "GetExtendedAgentCard"}'
+    REQUESTS = (
+        ("POST", "/a2a/rpc", CALL.replace("GetE", "Get\\u0045")),
+        ("POST", "/a2a/rpc", CALL + " " * 17_000),
+        ("POST", "/a2a/rpc", CALL + " " * 200_000),
+        ("POST", "/a2a/rpc", " " * 200_000 + CALL),
+        ("POST", "/a2a/rpc", CALL.replace('"id": 1', '"id": 1, "id": 2')),
+        ("POST", "/a2a/rpc", CALL.replace('"id": 1', '"id": 1, "method": "SendMessage"')),
+        ("POST", "/a2a/rpc", CALL.replace('"id": 1', '"id": 1, "params": {"tenant": NaN, "tenant": ""}')),
+        ("POST", "/a2a/rpc", CALL.encode("utf-16")),
+        ("GET", "/x/a2a/rest/extendedAgentCard", ""),
+        ("GET", "/a2a/rest/v1/card", ""),
+    )
+
+    def sdk(self, prefix=""):
+        whole = sdk.to_sdk(cardwright.load(EXAMPLE_CARD.read_bytes()).card)
+        whole.capabilities.extended_agent_card = True
+        whole.supported_interfaces.add(url=ENDPOINT, protocol_binding="HTTP+JSON", protocol_version="0.3")
+        handler = DefaultRequestHandler(None, InMemoryTaskStore(), whole, extended_agent_card=whole)
+        rest = create_rest_routes(handler, path_prefix=f"{prefix}/a2a/rest", enable_v0_3_compat=True)
+        return Starlette(routes=[*create_jsonrpc_routes(handler, f"{prefix}/a2a/rpc"), *rest])
+
+    def leaks(self, app, method, path, body, token=None):
+        content = body.encode() if isinstance(body, str) else body
+
+        async def chunks():
+            for start in range(0, len(content), 30_000):
+                yield content[start : start + 30_000]
+
+        version = {"A2A-Version": "0.3" if "/v1/" in path else "1.0"}
+        return "Refunds a shipment" in ask(app, path, method, token, version, content=chunks()).text
+
+    @pytest.mark.parametrize("sent", REQUESTS, ids=range(len(REQUESTS)))
+    def test_no_spelling_gets_past(self, sent):
+        app = CardApp(EXAMPLE_CARD, self.sdk(), access=EXAMPLE_ACCESS)
+        assert self.leaks(self.sdk(), *sent)
+        assert [self.leaks(app, *sent, token) for token in (None, "user-token")] == [False, False]
+
+    def test_nor_at_a_hidden_interface(self):
+        access = EXAMPLE_ACCESS.read_text().replace('rpc" = "public"', 'rpc" = {roles = "partner"}')
+        app = publish(access, EXAMPLE_CARD, app=self.sdk())
+        tokens = (None, "user-token", "partner-token")
+        assert [self.leaks(app, "POST", "/a2a/rpc", self.CALL, token) for token in tokens] == [False, False, True]
+
+    def test_nor_behind_a_host(self):
+        agent = CardApp(EXAMPLE_CARD, access=EXAMPLE_ACCESS, public_url="https://acme.dev/p")
+        host = CardHost({"p": agent}, self.sdk("/p"), public_url="https://acme.dev")
+        sent = ("GET", "/x/p/a2a/rest/extendedAgentCard", "")
+        assert [self.leaks(app, *sent) for app in (self.sdk("/p"), host)] == [True, False]
+
+
+@pytest.mark.parametrize("ending", ["/", "%0A"])
+def test_a_path_that_a_lenient_router_would_match_needs_credentials_too(ending):
+    app = publish(OPEN + USER)
+    assert [rpc(app, f"/a2a{ending}").status_code, ask(app, REST + ending).status_code] == [401, 401]
+
+
+def test_head_a_batch_and_an_id_that_is_none():
+    app = publish(OPEN + USER)
+    got, head = (ask(app, REST, method, "user") for method in ("GET", "HEAD"))
+    assert (head.status_code, head.headers, ask(app, REST, "HEAD").status_code) == (200, got.headers, 401)
+    call = '{"id": NaN, "method": "GetExtendedAgentCard"}'
+    single, batch = (ask(app, "/a2a", "POST", "user", content=body).json() for body in (call, f"[{{}}, {call}]"))
+    assert (single["id"], single["result"], batch["error"]["code"]) == (None, got.json(), -32600)
+
+
 def test_the_access_file_is_followed_but_never_into_the_open():
     clock = Clock(time.time())
     app = publish(OPEN + USER, protected_card(skills=[skill(), skill("refund")]), clock=clock)
-    for text, status in ((OPEN + USER.replace(sha256("user"), sha256("new")), 401), (USER, 401), (OPEN + USER, 200)):
-        Path("access.toml").write_text(text)
-        clock.now += 1
+    for text, status in ((OPEN + USER.replace(sha256("user"), sha256("new")), 401), (USER, 200), (OPEN, 401)):
+        edit("access.toml", text, clock)
         assert (rpc(app, token="user").status_code, "refund" in ask(app, CARD_PATH).text) == (status, False)
 
 

@@ -1,6 +1,7 @@
-"""Write, check, migrate, sign and discover A2A Agent Cards.
+"""Write, check, migrate, sign, publish, discover, compare, diagnose and catalog A2A Agent Cards.
 
-The names in `__all__` are the API. Each is imported on first use, so the command line starts quickly.
+The API is the names in `__all__` here, in `cardwright.sdk` and in `cardwright.catalog`; every other module is internal.
+Each name here is imported on first use, so the command line starts quickly.
 """
 
 from importlib import import_module

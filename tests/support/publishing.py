@@ -2,7 +2,9 @@
 
 import asyncio
 import hashlib
+import os
 import runpy
+from pathlib import Path
 
 import httpx
 
@@ -38,3 +40,10 @@ class Clock:
 
     def __call__(self):
         return self.now
+
+
+def edit(path, text, clock, after=1):
+    """Write a file as of this clock's present, and let `after` seconds pass."""
+    Path(path).write_text(text)
+    os.utime(path, (clock.now, clock.now))
+    clock.now += after

@@ -7,13 +7,8 @@ import click
 from cardwright.cli.output import format_option, remark, say, say_json
 from cardwright.cli.publishing import Publishing, publishing_options
 from cardwright.cli.trusting import show_notices
-from cardwright.publish.publication import JWKS_PATH
-from cardwright.storage.files import file_error, read_file, write_file
-from cardwright.text import counted, printable
-
-# A static host works out the rest from the file.
-_TO_SET = (b"content-type", b"cache-control", b"access-control-allow-origin", b"x-content-type-options")
-_MARK = "# Written by cardwright export.\n"
+from cardwright.publish.static_site import header_rules, headers_of, write_site
+from cardwright.text import counted, listed, printable
 
 
 @click.command("export")
@@ -29,30 +24,14 @@ def command(publishing: Publishing, folder: str, output_format: str) -> int:
     """
     show_notices()
     documents = publishing.app(publishing.agents(static=True)).documents()
-    headers = {
-        path: {name.decode().title(): value.decode() for name, value in document.headers if name in _TO_SET}
-        for path, document in documents.items()
-    }
-    # Keys first, so that a host which serves this very folder never has a card without its key.
-    for path in sorted(documents, key=lambda path: not path.endswith(JWKS_PATH)):
-        target = Path(folder, path.lstrip("/"))
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise file_error("make", target.parent, error) from None
-        write_file(target, documents[path].body)
-    rules = "".join(
-        f"{path}\n" + "".join(f"  {name}: {value}\n" for name, value in each.items()) for path, each in headers.items()
-    )
-    rules_file = Path(folder, "_headers")
-    if rules_file.exists() and not read_file(rules_file, len(_MARK)).startswith(_MARK.encode()):
-        remark(f"{printable(str(rules_file))} is the site's own, and was left alone. Add the headers to it.")
-    else:
-        write_file(rules_file, (_MARK + rules).encode())
+    removed = write_site(Path(folder), documents)
     if output_format == "json":
-        say_json({"files": [{"path": path, "headers": each} for path, each in headers.items()]})
+        files = [{"path": path, "headers": headers_of(document)} for path, document in documents.items()]
+        say_json({"files": files, "removed": removed})
     else:
-        say(rules.rstrip())
+        say(header_rules(documents).rstrip())
+    if removed:
+        remark(f"Removed what is no longer exported: {listed(removed)}.")
     renewal = (
         f" Export again before the signatures expire, in {publishing.expires}."
         if publishing.expires and publishing.keyring

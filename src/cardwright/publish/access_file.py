@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from cardwright.errors import UsageError
 from cardwright.hosts import host_kind, origin_of
 from cardwright.publish.callers import Caller
 from cardwright.storage.checked_toml import validate_toml
@@ -96,6 +97,10 @@ class Access(Table):
         """An empty table counts: taking the last rule out of one must not publish everything."""
         return bool(self.model_fields_set & {"skills", "interfaces", "extensions", "fields"})
 
+    @property
+    def has_credentials(self) -> bool:
+        return bool(self.jwt or self.api_keys)
+
 
 def load_access(path: Path) -> Access:
     content = read_file(path, MOST_BYTES)
@@ -104,4 +109,8 @@ def load_access(path: Path) -> Access:
     issuer = value.get("jwt")
     if isinstance(issuer, dict) and isinstance(issuer.get("jwks_file"), str):
         issuer["jwks_file"] = str(path.parent / issuer["jwks_file"])
-    return validate_toml(Access, value, content, path)
+    access = validate_toml(Access, value, content, path)
+    if not (access.has_visibility or access.has_credentials):
+        hint = "Say who may see what, or how callers authenticate. To publish the whole card, give no access file."
+        raise UsageError("config", f"{path} has no rules and no authentication", hint)
+    return access

@@ -1,13 +1,12 @@
 """The ASGI app that publishes one agent's card."""
 
-import logging
 import os
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import timedelta
 from inspect import isawaitable
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from cardwright.card.model import AgentCard, AgentInterface
 from cardwright.card.nodes import plain
@@ -19,23 +18,42 @@ from cardwright.document.parse import Data, parse
 from cardwright.errors import AuthError, CardwrightError, UsageError
 from cardwright.hosts import origin_of
 from cardwright.limits import DEFAULT_LIMITS, Limits
-from cardwright.publish.asgi import App, Receive, Scope, Send, header, nothing_else, own_path, peek, respond
+from cardwright.publish.asgi import (
+    HEALTH_PATH,
+    NOT_FOUND,
+    App,
+    Receive,
+    Scope,
+    Send,
+    header,
+    health,
+    http_error,
+    nothing_else,
+    own_path,
+    peek,
+    respond,
+    spoiling,
+    unavailable,
+)
 from cardwright.publish.authentication import Authenticate
 from cardwright.publish.callers import Caller
-from cardwright.publish.content import Content, Shaping
+from cardwright.publish.content import Shaping
 from cardwright.publish.documents import Answer, Document, other_method
-from cardwright.publish.operation import Call, http_error, routes_of
-from cardwright.publish.publication import JWKS_PATH, Publication, Settings
+from cardwright.publish.failures import log_failure
+from cardwright.publish.operation import Call, batch_refusal
+from cardwright.publish.periods import JWKS_PATH
+from cardwright.publish.publication import CARD_PATHS, Publication
+from cardwright.publish.routes import OLD_REST_PATH, bare
+from cardwright.publish.settings import Settings
 from cardwright.publish.visibility import Json, MaySee
 from cardwright.signing.signers import Signer
 from cardwright.storage.keyring import Keyring
 
-log = logging.getLogger("cardwright")
-
 Personalize = Callable[[Json, Caller], Json | Awaitable[Json | None] | None]
 FilePath = str | os.PathLike[str]
 
-_LONGEST_CALL = 16 << 10
+_LONGEST_CALL = 64 << 10
+_WITHDRAWN = unavailable("The card cannot be served just now")
 _DIGEST_HEADER = CARD_DIGEST_HEADER.lower().encode()
 
 
@@ -93,7 +111,7 @@ class CardApp:
         self._publication = Publication(
             Settings(
                 card=Path(card).absolute() if is_path else parse(card, limits).raw,  # type: ignore[arg-type]
-                access=Path(access).absolute() if access else None,
+                access=None if access is None else Path(access).absolute(),
                 shaping=Shaping(
                     self.public_url, compat, may_see, personalize is not None, keys is not None, static, limits
                 ),
@@ -105,36 +123,34 @@ class CardApp:
                 clock=clock,
             )
         )
-        self._routed: Content | None = None
-        self._routes: dict[tuple[str, str], list[AgentInterface]] = {}
+        self._sources = self._publication.sources
 
     @property
     def card(self) -> AgentCard:
         """The whole current card, hidden parts included, for enforcing what it declares."""
         self._publication.refresh()
-        return self._publication.content.whole
+        return self._sources.content.whole
 
     @property
     def public_card(self) -> AgentCard:
         self._publication.refresh()
-        return self._publication.content.card
+        return self._sources.content.card
 
     def documents(self) -> Mapping[str, Document]:
         """What is served, by path. For `export`; not part of the API."""
-        self._publication.refresh()
         return self._publication.documents
 
     async def authenticate(self, scope: Scope) -> Caller:
         """Return who sent an ASGI request, if they meet the card's requirements; else raise `AuthError`."""
         self._publication.refresh()
-        if self._publication.authentication is None:
+        if self._sources.authentication is None:
             raise UsageError("usage", "no authentication is configured", "Give an access file, or authenticate=.")
-        return await self._publication.authentication.caller(scope)
+        return await self._sources.authentication.caller(scope)
 
     async def card_for(self, caller: Caller | None, *, for_0_3: bool = False) -> Json:
         """Return what this caller would get, before signing. None stands for the public."""
         self._publication.refresh()
-        content = self._publication.content
+        content = self._sources.content
         if caller is None or not content.is_extended:
             return without_signatures(plain(content.public.document.value))
         card = content.view(caller)
@@ -152,7 +168,7 @@ class CardApp:
         await (self._app or nothing_else)(scope, receive, send)
 
     async def answer(self, scope: Scope, receive: Receive, path: str, *, alone: bool) -> tuple[Answer | None, Receive]:
-        """Answer a request that is about the card. Otherwise give back a `receive` to pass it on with."""
+        """Answer a request that is about the card, or give a `receive` to pass it on with. Not part of the API."""
         publication, method = self._publication, scope["method"]
         publication.refresh()
         if document := publication.documents.get(path):
@@ -162,26 +178,44 @@ class CardApp:
                 return other_method(method, shared=False), receive
             caller = await self._identify(scope)
             return document.answer(method, scope["headers"]) if isinstance(caller, Caller) else caller, receive
+        if path in CARD_PATHS:
+            return _WITHDRAWN, receive
+        if alone and path == HEALTH_PATH:
+            return health(serves_every_card=self.is_serving()), receive
         if self._refuse_outdated and header(scope, _DIGEST_HEADER) not in ("", publication.digest):
             base = self.public_url or quote(scope["path"].removesuffix(path))
             location = [(b"location", f"{base}{CARD_PATH}".encode())]
             return http_error(409, "ABORTED", "The card has changed; fetch it again", location), receive
-
-        content = publication.content
         # An application that has an extended card of its own answers for it.
-        if not (content.is_extended or alone):
+        if not (self._sources.content.is_extended or alone):
             return None, receive
-        if self._routed is not content:
-            self._routed, self._routes = content, routes_of(content.whole, urlsplit(self.public_url or "").path)
-        interfaces = self._routes.get((method, path)) or self._routes.get((method, scope["path"]))
-        if interfaces is None:
-            return None, receive
-        if method == "POST":
-            body, receive = await peek(receive, _LONGEST_CALL)
-            call = Call.in_body(body)
-        else:
-            call = Call(is_old=path.endswith("/v1/card"))
-        return await self._extended(scope, call, interfaces) if call else None, receive
+        return await self._operation(scope, receive, path)
+
+    def is_serving(self) -> bool:
+        """For `CardHost`; not part of the API."""
+        self._publication.refresh()
+        return not self._publication.is_withdrawn
+
+    def resembles_its_operation(self, method: str, path: str) -> bool:
+        """For `CardHost`; not part of the API."""
+        content = self._sources.content
+        return content.is_extended and content.routes.resembles_one(method, path)
+
+    async def _operation(self, scope: Scope, receive: Receive, path: str) -> tuple[Answer | None, Receive]:
+        """No request for the extended card is passed on, however it is spelt: the application checks nobody."""
+        routes, method, paths = self._sources.content.routes, scope["method"], (path, scope["path"])
+        interfaces = routes.interfaces_at(method, path) or routes.interfaces_at(method, scope["path"])
+        if not interfaces:
+            return NOT_FOUND if any(routes.resembles_one(method, each) for each in paths) else None, receive
+        if method != "POST":
+            call = Call(is_old=bare(path).endswith(OLD_REST_PATH))
+            status, headers, answer = await self._extended(scope, call, interfaces)
+            return (status, headers, answer if method == "GET" else b""), receive
+        body, receive = await peek(receive, _LONGEST_CALL)
+        if body is None:
+            return None, spoiling(receive, Call.in_body)
+        rpc_call = Call.in_body(body)
+        return await self._extended(scope, rpc_call, interfaces) if rpc_call else None, receive
 
     async def _identify(self, scope: Scope) -> Caller | Answer:
         try:
@@ -193,16 +227,16 @@ class CardApp:
                 code, status, error.message, [(b"www-authenticate", challenge.encode())] if challenge else []
             )
         except CardwrightError:
-            return http_error(503, "UNAVAILABLE", "Credentials cannot be checked just now", [(b"retry-after", b"10")])
+            return unavailable("Credentials cannot be checked just now")
 
-    async def _extended(self, scope: Scope, call: Call, interfaces: list[AgentInterface]) -> Answer | None:
-        content = self._publication.content
+    async def _extended(self, scope: Scope, call: Call, interfaces: list[AgentInterface]) -> Answer:
+        content = self._sources.content
         here = {(each.url, each.tenant) for each in interfaces}
         is_public = any((each.url, each.tenant) in here for each in content.card.supported_interfaces)
-        caller = await self._identify(scope) if self._publication.authentication else None
+        caller = await self._identify(scope) if self._sources.authentication else None
         if isinstance(caller, tuple):
             # A hidden interface must look like any other path that is not ours.
-            return caller if is_public else None
+            return caller if is_public else NOT_FOUND
         if caller is None or not content.is_extended:
             declared = content.card.declares("extendedAgentCard")
             return call.error("EXTENDED_AGENT_CARD_NOT_CONFIGURED" if declared else "UNSUPPORTED_OPERATION")
@@ -211,11 +245,14 @@ class CardApp:
             if not is_public and not any(
                 (each.get("url"), each.get("tenant", "")) in here for each in card["supportedInterfaces"]
             ):
-                return None
+                return NOT_FOUND
+            if call.is_in_batch:
+                return batch_refusal()
             version = header(scope, b"a2a-version")
             if (version and major_minor(version) not in ("1.0", "0.3")) or (call.is_old and "url" not in card):
                 return call.error("VERSION_NOT_SUPPORTED")
-            return call.result(self._publication.extended(card), scope["headers"])
-        except CardwrightError as error:
-            log.error("An extended card could not be served: %s", error.message)
+            document = self._publication.extended(card)
+            return call.result(document, scope["headers"]) if document else _WITHDRAWN
+        except Exception as error:
+            log_failure("An extended card could not be served", error)
             return http_error(500, "INTERNAL", "The extended card could not be made")

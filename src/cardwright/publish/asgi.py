@@ -37,6 +37,21 @@ def json_answer(status: int, value: object, headers: RawHeaders = ()) -> Answer:
     return status, [*fixed, *headers], body
 
 
+def http_error(code: int, status: str, message: str, headers: RawHeaders = (), **more: Any) -> Answer:
+    return json_answer(code, {"error": {"code": code, "status": status, "message": message, **more}}, headers)
+
+
+def unavailable(message: str) -> Answer:
+    return http_error(503, "UNAVAILABLE", message, [(b"retry-after", b"10")])
+
+
+NOT_FOUND = http_error(404, "NOT_FOUND", "Not found")
+
+
+def health(*, serves_every_card: bool) -> Answer:
+    return json_answer(200, {"status": "ok"}) if serves_every_card else unavailable("A card is withdrawn")
+
+
 async def respond(send: Send, answer: Answer) -> None:
     # Middleware further out may append to the list that it is given.
     await send({"type": "http.response.start", "status": answer[0], "headers": list(answer[1])})
@@ -59,6 +74,25 @@ async def peek(receive: Receive, most: int) -> tuple[bytes | None, Receive]:
     return body, again
 
 
+def spoiling(receive: Receive, is_forbidden: Callable[[bytes], object]) -> Receive:
+    """Return a `receive` that ends a forbidden body in a way that no JSON parser accepts.
+
+    It is for bodies too long to read ahead: this holds only as much as the application chooses to read.
+    """
+    chunks: list[bytes] = []
+
+    async def watched() -> Message:
+        message = await receive()
+        chunks.append(message.get("body", b""))
+        if message["type"] != "http.request" or message.get("more_body"):
+            return message
+        body = b"".join(chunks)
+        chunks.clear()
+        return {**message, "body": b"!"} if is_forbidden(body) else message
+
+    return watched
+
+
 async def nothing_else(scope: Scope, receive: Receive, send: Send) -> None:
     """Stands where the application would, when the publisher runs alone."""
     if scope["type"] == "lifespan":
@@ -67,7 +101,5 @@ async def nothing_else(scope: Scope, receive: Receive, send: Send) -> None:
         await send({"type": "lifespan.shutdown.complete"})
     elif scope["type"] == "websocket":
         await send({"type": "websocket.close"})
-    elif own_path(scope) == HEALTH_PATH:
-        await respond(send, json_answer(200, {"status": "ok"}))
     else:
-        await respond(send, json_answer(404, {"error": {"code": 404, "status": "NOT_FOUND", "message": "Not found"}}))
+        await respond(send, NOT_FOUND)

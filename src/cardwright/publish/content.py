@@ -15,6 +15,7 @@ from cardwright.hosts import host_kind, origin_of
 from cardwright.limits import Limits
 from cardwright.publish.access_file import Access
 from cardwright.publish.callers import Caller
+from cardwright.publish.routes import Routes
 from cardwright.publish.visibility import Json, MaySee, Visibility
 from cardwright.rules.engine import Profile, lint_reading, profile_for, refuse_lint_errors
 from cardwright.signing.verification import signatures_of
@@ -71,6 +72,7 @@ class Content:
         self.public = written if self.is_as_written else read(public, shaping.limits)
         self.check(self.public, what="the public card" if hides else "the card")
         self.card = AgentCard.model_validate(self.public.view)
+        self.routes = Routes(self.whole, urlsplit(shaping.public_url or "").path)
         if self.card.declares("extendedAgentCard") and not self.card.security_schemes:
             hint = "Declare a security scheme, and require it in securityRequirements."
             raise UsageError(

@@ -9,11 +9,22 @@ from cardwright.discovery.locate import CARD_PATH
 from cardwright.errors import UsageError
 from cardwright.hosts import required_origin
 from cardwright.publish.app import CardApp, checked_public_url
-from cardwright.publish.asgi import App, Receive, Scope, Send, nothing_else, own_path, respond
+from cardwright.publish.asgi import (
+    HEALTH_PATH,
+    NOT_FOUND,
+    App,
+    Receive,
+    Scope,
+    Send,
+    health,
+    nothing_else,
+    own_path,
+    respond,
+)
 from cardwright.publish.documents import Document
 from cardwright.text import quote, to_json
 
-_NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9._-]*")
+AGENT_NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9._-]*")
 _LISTING_MAX_AGE = 300
 
 
@@ -22,7 +33,7 @@ class CardHost:
 
     def __init__(self, agents: Mapping[str, CardApp], app: App | None = None, *, public_url: str) -> None:
         for name, agent in agents.items():
-            if not _NAME.fullmatch(name):
+            if not AGENT_NAME.fullmatch(name):
                 raise UsageError("usage", f"{quote(name)} cannot be an agent's path", "Use letters, digits, - and _.")
             if agent.wraps_an_app:
                 raise UsageError("usage", f"the agent {quote(name)} wraps an app", "Give the app to CardHost instead.")
@@ -60,14 +71,25 @@ class CardHost:
             self._listing = Document(body, modified=modified, max_age=_LISTING_MAX_AGE)
         return self._listing
 
+    def _is_under_a_tenant(self, method: str, path: str) -> bool:
+        """The SDK also answers for the extended card with any one step in front of the agent's own path."""
+        match path.split("/", 3):
+            case ["", _, name, rest] if name in self._agents:
+                return self._agents[name].resembles_its_operation(method, f"/{rest}")
+        return False
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             path, answer = own_path(scope), None
             name = path[1:].partition("/")[0]
             if path == LISTING_PATH:
                 answer = self._current_listing().answer(scope["method"], scope["headers"])
+            elif path == HEALTH_PATH and self._app is None:
+                answer = health(serves_every_card=all(each.is_serving() for each in self._agents.values()))
             elif agent := self._agents.get(name):
                 answer, receive = await agent.answer(scope, receive, path[len(name) + 1 :], alone=self._app is None)
+            if answer is None and self._is_under_a_tenant(scope["method"], path):
+                answer = NOT_FOUND
             if answer:
                 await respond(send, answer)
                 return

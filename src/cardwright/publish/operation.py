@@ -1,20 +1,17 @@
-"""`GetExtendedAgentCard` on the wire: where it is asked, and how it is answered, in each binding."""
+"""`GetExtendedAgentCard` on the wire: how it is asked and answered, in each binding."""
 
 import json
 from dataclasses import dataclass
+from math import isfinite
 from typing import Any, Literal
-from urllib.parse import unquote, urlsplit
 
-from cardwright.card.model import AgentCard, AgentInterface
-from cardwright.card.versions import at_most_0_3
 from cardwright.discovery.operations import RPC_ERRORS
-from cardwright.document.parse import parse
-from cardwright.errors import CardError
-from cardwright.publish.asgi import json_answer
+from cardwright.publish.asgi import http_error, json_answer
 from cardwright.publish.documents import Answer, Document, RawHeaders
 
 _METHODS = {"GetExtendedAgentCard": False, "agent/getAuthenticatedExtendedCard": True}
 _CODES = {reason: code for code, reason in RPC_ERRORS.items()}
+_INVALID_REQUEST = -32600
 _MESSAGES = {
     "UNSUPPORTED_OPERATION": "This agent has no extended card",
     "EXTENDED_AGENT_CARD_NOT_CONFIGURED": "The extended card is not configured",
@@ -23,47 +20,28 @@ _MESSAGES = {
 Reason = Literal["UNSUPPORTED_OPERATION", "EXTENDED_AGENT_CARD_NOT_CONFIGURED", "VERSION_NOT_SUPPORTED"]
 
 
-def routes_of(card: AgentCard, prefix: str) -> dict[tuple[str, str], list[AgentInterface]]:
-    """Map each method and path at which the operation may be asked to the interfaces that lie there.
-
-    `prefix` is the public URL's path, which a proxy in front may or may not have taken off.
-    """
-    routes: dict[tuple[str, str], list[AgentInterface]] = {}
-    for interface in card.supported_interfaces:
-        whole = unquote(urlsplit(interface.url).path).rstrip("/")
-        for base in {whole, whole.removeprefix(prefix)}:
-            if interface.protocol_binding == "JSONRPC":
-                paths = [("POST", base), ("POST", f"{base}/")]
-            elif interface.protocol_binding != "HTTP+JSON":
-                paths = []
-            elif at_most_0_3(interface.protocol_version):
-                paths = [("GET", f"{base}/v1/card")]
-            else:
-                paths = [("GET", f"{base}{'/' * bool(interface.tenant)}{interface.tenant}/extendedAgentCard")]
-            for path in paths:
-                routes.setdefault(path, []).append(interface)
-    return routes
-
-
 @dataclass(frozen=True)
 class Call:
     is_old: bool
     is_rpc: bool = False
     id: Any = None
+    is_in_batch: bool = False
 
     @classmethod
-    def in_body(cls, body: bytes | None) -> "Call | None":
+    def in_body(cls, body: bytes) -> "Call | None":
         """Return None for any other JSON-RPC request, which is the application's."""
-        if not body or (b"ExtendedAgentCard" not in body and b"ExtendedCard" not in body):
-            return None
         try:
-            request = parse(body, served=True).value
-        except CardError:
+            # As leniently as the SDK reads it: what only the application could read would get past us.
+            request = json.loads(body)
+        except (ValueError, RecursionError):
             return None
-        method = request.get("method") if isinstance(request, dict) else None
-        return (
-            cls(_METHODS[method], True, request.get("id")) if isinstance(method, str) and method in _METHODS else None
-        )
+        for each in request if isinstance(request, list) else [request]:
+            method = each.get("method") if isinstance(each, dict) else None
+            if isinstance(method, str) and method in _METHODS:
+                stated = each.get("id")
+                is_id = type(stated) in (str, int) or (isinstance(stated, float) and isfinite(stated))
+                return cls(_METHODS[method], True, stated if is_id else None, is_in_batch=each is not request)
+        return None
 
     def result(self, document: Document, request_headers: RawHeaders) -> Answer:
         if not self.is_rpc:
@@ -82,5 +60,6 @@ class Call:
         return http_error(400, "FAILED_PRECONDITION", _MESSAGES[reason], details=details)
 
 
-def http_error(code: int, status: str, message: str, headers: RawHeaders = (), **more: Any) -> Answer:
-    return json_answer(code, {"error": {"code": code, "status": status, "message": message, **more}}, headers)
+def batch_refusal() -> Answer:
+    error = {"code": _INVALID_REQUEST, "message": "The extended card cannot be asked for in a batch"}
+    return json_answer(200, {"jsonrpc": "2.0", "id": None, "error": error})

@@ -52,11 +52,11 @@ MaySee = Callable[[CardPart, Caller | None], bool]
 class _Walk:
     may_see: Callable[[CardPart], bool]
     seen: list[CardPart] = field(default_factory=list)
-    hidden: list[CardPart] = field(default_factory=list)
 
     def shows(self, part: CardPart) -> bool:
         shown = self.may_see(part)
-        (self.seen if shown else self.hidden).append(part)
+        if shown:
+            self.seen.append(part)
         return shown
 
     def message(self, value: Json, message: str, at: _Steps) -> Json:
@@ -110,6 +110,7 @@ class Visibility:
         }
         everything = _Walk(lambda part: True)
         everything.message(full, "AgentCard", ())
+        self._all_gating_scopes = self._gating_scopes(everything.seen)
         self.undecided = [
             part for part in everything.seen if not (callback or part.is_standard) and self._audience(part) is None
         ]
@@ -143,7 +144,7 @@ class Visibility:
         shown_schemes, shown_scopes = _used([card, *card.get("skills", ())])
         all_schemes, all_scopes = _used(self._full.get("skills", ()))
         # A scope that opens a hidden part would tell of that part too.
-        hidden_scopes = (all_scopes | self._gating_scopes(walk.hidden)) - shown_scopes - self._gating_scopes(walk.seen)
+        hidden_scopes = (all_scopes | self._all_gating_scopes) - shown_scopes - self._gating_scopes(walk.seen)
         for name in (all_schemes - shown_schemes) & card.get("securitySchemes", {}).keys():
             del card["securitySchemes"][name]
         for scheme in card.get("securitySchemes", {}).values():
