@@ -135,7 +135,8 @@ def test_callbacks_in_place_of_a_file():
     [
         (OPEN, None, "needs authentication"),
         (OPEN + USER, card(), "declares no scheme"),
-        ("", None, "no rules and no authentication"),
+        ("", None, "is empty"),
+        ("version = 1", None, "no rules and no authentication"),
         ("version = 1\n[api_keys]", None, "no rules and no authentication"),
         (USER, card(capabilities={"extendedAgentCard": True}), "declares no scheme"),
         (OPEN + 'tidse = "public"\n' + USER, None, 'the skill "tidse"'),

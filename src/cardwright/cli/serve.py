@@ -24,7 +24,13 @@ from cardwright.publish.host import CardHost
 from cardwright.text import quote
 
 _HANDOVER = "_CARDWRIGHT_SERVE"
-_GRACE_SECONDS = 10
+SERVER_OPTIONS: dict[str, Any] = {
+    "access_log": False,  # It would record API keys that travel in the query.
+    "log_level": "warning",
+    "server_header": False,
+    "proxy_headers": False,
+    "timeout_graceful_shutdown": 10,
+}
 
 
 @click.command("serve")
@@ -80,14 +86,6 @@ def command(
     for name in agents:
         remark(f"Serving {url}{'/' * bool(name)}{name}{CARD_PATH}")
     os.environ[_HANDOVER] = json.dumps({"publishing": asdict(publishing), "private": private, "own_url": own_url})
-    # An access log would record API keys that travel in the query.
-    options: dict[str, Any] = {
-        "access_log": False,
-        "log_level": "warning",
-        "server_header": False,
-        "proxy_headers": False,
-    }
-    options |= {"ssl_certfile": tls_cert, "ssl_keyfile": tls_key, "timeout_graceful_shutdown": _GRACE_SECONDS}
     # uvicorn raises the signal again once it has stopped, and a stop that was asked for is no failure.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     uvicorn.run(
@@ -96,7 +94,9 @@ def command(
         host=host,
         port=port,
         workers=workers,
-        **options,
+        ssl_certfile=tls_cert,
+        ssl_keyfile=tls_key,
+        **SERVER_OPTIONS,
     )
     return 0
 
