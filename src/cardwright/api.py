@@ -105,15 +105,10 @@ def verify(data: Data, keys: KeySet, *, now: datetime | None = None, limits: Lim
 
     Data that is not a usable card raises `CardError`, of which `SignatureError` is a subclass.
     """
-    from cardwright.signing.verification import verify_reading
-    from cardwright.signing.verified import SignatureError, VerifiedCard
+    from cardwright.signing.verified import verified_card
 
     reading = read(data, limits)
-    reading.require_usable()
-    verification = verify_reading(reading, keys, _instant(now), limits)
-    if verification.covered is None:
-        raise SignatureError.of(verification)
-    return VerifiedCard(verification.covered, verification, lambda: lint_reading(reading, limits=limits).findings)
+    return verified_card(reading, keys, _instant(now), limits, lambda: lint_reading(reading, limits=limits).findings)
 
 
 def diff(old: Data, new: Data, *, keys: KeySet | None = None, limits: Limits = DEFAULT_LIMITS) -> Diff:

@@ -30,6 +30,8 @@ _IN_CONTEXT = re.compile(
     | (?:{_SECRET_NAME})\\?["']?\ ?[:=]\ ?\\?["']?(?P<a_secret_value>[^\s"'\\&,;]{{8,}}+)""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
+# Whatever those two match has one of these in it. Most pointers and names have none.
+_ANY_SIGN = re.compile(r"[-_.:= ]|A[KS]IA|AIza")
 _SECRET_FIELD = re.compile(rf"(?:{_SECRET_NAME}|authorization)s?$", re.IGNORECASE)
 _PASSWORD_FIELD = re.compile(r"(?:pass(?:word|wd|phrase)|secret)$", re.IGNORECASE)
 _STAND_IN = re.compile(
@@ -51,6 +53,8 @@ class Secret(NamedTuple):
 
 def find_secrets(text: str) -> Iterator[Secret]:
     """Yield each stretch of `text` that looks like a credential."""
+    if not _ANY_SIGN.search(text):
+        return
     for pattern in (_ISSUED, _IN_CONTEXT):
         for match in pattern.finditer(text):
             group = match.lastgroup or ""
@@ -101,4 +105,5 @@ def redact_word(word: str) -> str:
 
 def redact(text: str) -> str:
     """Return `text` with whatever looks like a credential starred out."""
-    return mask(text, [(secret.start, secret.end) for secret in find_secrets(text)])
+    spans = [(secret.start, secret.end) for secret in find_secrets(text)]
+    return mask(text, spans) if spans else text

@@ -23,7 +23,7 @@ class LoadedCard:
 
     @cached_property
     def card(self) -> AgentCard:
-        return AgentCard.model_validate(self._reading.view)
+        return AgentCard.model_validate(self._reading.meaning)
 
     @property
     def generation(self) -> Generation:

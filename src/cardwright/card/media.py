@@ -1,6 +1,7 @@
 """Media types, as input and output modes use them."""
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 _NAME = r"[\w!#$&^.+-]++"
@@ -20,6 +21,7 @@ BARE_MODES = {
     "video": "video/*",
 }
 """Words that early cards used as modes, and the media types that they plainly mean."""
+_COMMON = frozenset(BARE_MODES.values())
 
 
 class MediaType(NamedTuple):
@@ -30,6 +32,10 @@ class MediaType(NamedTuple):
 
 def is_media_type(mode: str) -> bool:
     return _MEDIA_TYPE.fullmatch(mode) is not None
+
+
+def are_media_types(modes: Collection[str]) -> bool:
+    return _COMMON.issuperset(modes) or all(map(is_media_type, modes))
 
 
 def parse_media_type(mode: str) -> MediaType | None:

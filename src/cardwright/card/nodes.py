@@ -74,10 +74,27 @@ class Items(list[Any]):
         self.places.append(place)
 
 
+class Unmoved(list[Any]):
+    """A list whose items all stand where they stood, so that it needs no place for each."""
+
+    __slots__ = ("at",)
+    at: Path
+
+
+def all_strings(items: Iterable[Any]) -> bool:
+    try:
+        "".join(items)  # Several times as quick as asking each item.
+    except TypeError:
+        return False
+    return True
+
+
 def placed(items: list[Any], at: Path = ()) -> Iterator[tuple[Any, Path]]:
     """Yield each item with its place; a plain list is taken to stand at `at`."""
     if isinstance(items, Items):
         return zip(items, items.places, strict=True)
+    if isinstance(items, Unmoved):
+        at = items.at
     return ((item, (*at, index)) for index, item in enumerate(items))
 
 

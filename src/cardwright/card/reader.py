@@ -1,16 +1,16 @@
 """From received data to a 1.0 view, with notes on every difference between the two."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from cardwright.card.faults import NOT_A_MEDIA_TYPE, OLD_FIELD, REMOVED_FIELD
 from cardwright.card.interfaces import upgrade_interfaces
-from cardwright.card.media import BARE_MODES, is_media_type
+from cardwright.card.media import BARE_MODES, are_media_types, is_media_type
 from cardwright.card.nodes import Items, Node, placed
 from cardwright.card.notes import Notes
-from cardwright.card.recognise import recognise
+from cardwright.card.recognise import Age, recognise
 from cardwright.card.schema import Generation
 from cardwright.card.security import upgrade_security
+from cardwright.card.survey import survey
 from cardwright.card.tidy import tidy
 from cardwright.document.parse import Data, Document, parse
 from cardwright.document.scanner import Lines, find_spans
@@ -19,20 +19,47 @@ from cardwright.limits import DEFAULT_LIMITS, Limits
 from cardwright.text import listed, quote
 
 
-@dataclass(frozen=True)
 class Reading:
-    """A card as received, and what it means in 1.0. Nothing may change `view` after the reader."""
+    """A card as received, and what it means in 1.0. Nothing may change `view` or `meaning` after the reader."""
 
-    document: Document
-    generation: Generation
-    view: Node
-    notes: Notes
+    def __init__(
+        self, document: Document, limits: Limits, *, part: dict[str, Any] | None = None, is_own_view: bool = False
+    ) -> None:
+        """With `part`, only that much of the document is read; `is_own_view` says that it needs no upgrade."""
+        self.document = document
+        self._source = document if part is None else Document(part, document.raw, None, document.jsonc)
+        value = self._source.value
+        self._age = Age("1.0", "1.0") if is_own_view else recognise(value)
+        self._upgraded: tuple[Node, Notes] | None = None
+        self.generation: Generation = self._age.generation
+        self.survey = survey(value) if self.generation == "1.0" and part is None else None
+        """Of the whole document, where it was worth making."""
+        self.is_own_view = self.survey.is_own_view if self.survey else is_own_view
+        self.meaning: dict[str, Any] = value if self.is_own_view else self.view
+        """Equal to `view`, without its places. A well-made card needs those only for findings."""
+        if len(self.meaning.get("signatures", ())) > limits.signatures:
+            message = f"the card has more than {limits.signatures} signatures"
+            raise CardError("limit", message, "Remove the old ones, or raise `signatures`.", pointer="/signatures")
+
+    @property
+    def view(self) -> Node:
+        return self._upgrade()[0]
+
+    @property
+    def notes(self) -> Notes:
+        return self._upgrade()[1]
+
+    def _upgrade(self) -> tuple[Node, Notes]:
+        if self._upgraded is None:
+            self._upgraded = _upgrade(self._source, self._age)
+        return self._upgraded
 
     def require_usable(self) -> None:
         """Raise `invalid-card` unless the card says who the agent is and where."""
-        has_endpoint = any(each.get("url") for each in self.view.get("supportedInterfaces", ()))
-        lacks = [what for what, has in (("name", self.view.get("name")), ("endpoint", has_endpoint)) if not has]
-        if lacks:
+        has_endpoint = any(each.get("url") for each in self.meaning.get("supportedInterfaces", ()))
+        has_name = self.meaning.get("name")
+        if not (has_name and has_endpoint):
+            lacks = [what for what, has in (("name", has_name), ("endpoint", has_endpoint)) if not has]
             message = f"the card has {listed(f'no {what}' for what in lacks)}"
             raise CardError("invalid-card", message, "Run `cardwright lint` on it to see all that is missing.")
 
@@ -43,7 +70,11 @@ def read(data: Data, limits: Limits = DEFAULT_LIMITS, *, served: bool = False) -
 
 
 def read_document(document: Document, limits: Limits = DEFAULT_LIMITS) -> Reading:
-    age = recognise(document.value)
+    return Reading(document, limits)
+
+
+def _upgrade(document: Document, age: Age) -> tuple[Node, Notes]:
+    """A new change to cards that have only 1.0 fields, of the right types, must be ruled out in `survey` too."""
     notes = Notes()
     try:
         card = tidy(document.value, age, notes)
@@ -55,21 +86,19 @@ def read_document(document: Document, limits: Limits = DEFAULT_LIMITS) -> Readin
             line, column = Lines(document.text).position(find_spans(document.text, [path])[path].key)
             error.details |= {"line": line, "column": column}
         raise
-    if len(card.get("signatures", ())) > limits.signatures:
-        message = f"the card has more than {limits.signatures} signatures"
-        raise CardError("limit", message, "Remove the old ones, or raise `signatures`.", pointer="/signatures")
     _upgrade_capabilities(card, age.generation, notes)
     _upgrade_modes(card, ("defaultInputModes", "defaultOutputModes"), notes)
     for skill in card.get("skills", ()):
         _upgrade_modes(skill, ("inputModes", "outputModes"), notes)
-        _borrow(skill, "id", "name", notes)
-        _borrow(skill, "name", "id", notes)
+        if not (skill.get("id") and skill.get("name")):
+            _borrow(skill, "id", "name", notes)
+            _borrow(skill, "name", "id", notes)
     provider = card.get("provider", {})
     if isinstance(provider.get("name"), str) and not provider.get("organization"):
         notes.step(provider.where("name"), "the provider's `name` became `organization`")
         notes.unknown.remove(("AgentProvider", provider, "name"))
         provider.rename("name", "organization")
-    return Reading(document, age.generation, card, notes)
+    return card, notes
 
 
 def _borrow(skill: Node, missing: str, other: str, notes: Notes) -> None:
@@ -108,7 +137,7 @@ def _upgrade_capabilities(card: Node, generation: Generation, notes: Notes) -> N
 
 def _upgrade_modes(holder: Node, names: tuple[str, str], notes: Notes) -> None:
     for name in names:
-        if all(map(is_media_type, holder.get(name, ()))):
+        if name not in holder or are_media_types(holder[name]):
             continue
         modes, taken = Items(), set(holder[name])
         for mode, at in placed(holder[name]):

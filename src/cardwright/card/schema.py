@@ -165,6 +165,15 @@ READABLE = {
 }
 """Every field that the reader knows, of whatever generation."""
 
+
+def string_fields(tables: dict[str, dict[str, Field]], shape: str) -> dict[str, frozenset[str]]:
+    """For each message, the names of the fields that hold strings in this shape."""
+    return {
+        message: frozenset(name for name, field in fields.items() if (field.type, field.shape) == ("string", shape))
+        for message, fields in tables.items()
+    }
+
+
 SCHEME_TYPES = {
     "apiKeySecurityScheme": "apiKey",
     "httpAuthSecurityScheme": "http",

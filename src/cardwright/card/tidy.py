@@ -8,11 +8,11 @@ from typing import Any
 
 from cardwright.card import conversions
 from cardwright.card.faults import EMPTY_FIELD, FIELD_SPELLING, MISSING_FIELD, NULL_FIELD, WRONG_TYPE
-from cardwright.card.nodes import Items, Node, placed
+from cardwright.card.nodes import Items, Node, Unmoved, all_strings, placed
 from cardwright.card.notes import Notes
 from cardwright.card.recognise import Age
 from cardwright.card.requirements import read_requirements
-from cardwright.card.schema import FOLDED, READABLE, REQUIRED, Field, defines, fold
+from cardwright.card.schema import FOLDED, READABLE, REQUIRED, Field, defines, fold, string_fields
 from cardwright.document.pointer import Path, describe, to_pointer
 from cardwright.errors import CardError
 from cardwright.findings import Severity
@@ -30,6 +30,9 @@ _NOUNS = {
 }
 _MUST_NOT_BE_LOST = frozenset({"url", "supportedInterfaces", "additionalInterfaces", "securitySchemes"})
 
+# Most of a card is in these fields, and is right as it stands.
+_STRINGS, _STRING_LISTS = string_fields(READABLE, "one"), string_fields(READABLE, "list")
+
 
 def tidy(value: dict[str, Any], age: Age, notes: Notes, message: str = "AgentCard", at: Path = ()) -> Node:
     return _Tidier(age, notes).message(value, message, at, strict=True)
@@ -43,17 +46,24 @@ class _Tidier:
         self.notes = notes
 
     def message(self, value: dict[str, Any], message: str, at: Path, strict: bool) -> Node:
-        fields = READABLE[message]
-        origins = value.origins if isinstance(value, Node) else None
-        node = Node(value.at if isinstance(value, Node) else at)
+        fields, strings, string_lists = READABLE[message], _STRINGS[message], _STRING_LISTS[message]
+        origins = None
+        if type(value) is Node:
+            origins, at = value.origins, value.at
+        node = Node(at)
         respelled: dict[str, str] = {}
         unreadable: dict[str, tuple[Any, Path]] = {}
         for key, item in value.items():
+            if not origins:
+                if key in strings and type(item) is str:
+                    node[key] = item
+                    continue
+                if key in string_lists and type(item) is list and all_strings(item):
+                    node[key] = unmoved = Unmoved(item)
+                    unmoved.at = (*at, key)
+                    continue
             field = fields.get(key)
-            if field and type(item) is str and field.type == "string" and field.shape == "one" and not origins:
-                node[key] = item
-                continue
-            place = (origins and origins.get(key)) or (*node.at, key)
+            place = (origins and origins.get(key)) or (*at, key)
             if field is None:
                 field = FOLDED[message].get(fold(key))
                 if field is None:

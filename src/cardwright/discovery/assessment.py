@@ -46,7 +46,9 @@ class Assessment:
     def whole_card(self) -> AgentCard:
         """What was signed, or for a card that is not verified, what was read."""
         covered = self.trust.verification.covered
-        return AgentCard.model_validate(covered.view) if covered and covered is not self.reading else self.received.card
+        return (
+            AgentCard.model_validate(covered.meaning) if covered and covered is not self.reading else self.received.card
+        )
 
     @cached_property
     def card(self) -> AgentCard:

@@ -99,7 +99,7 @@ class PublicCards:
         limits = session.fetcher.limits
         reading = read(read_file(place, limits.card_bytes) if isinstance(place, Path) else place.data, limits)
         reading.require_usable()
-        origins = [_origin_called(AgentCard.model_validate(reading.view), needs)]
+        origins = [_origin_called(AgentCard.model_validate(reading.meaning), needs)]
         assessment = await self._assessor.assess(session, reading, origins, served=False)
         # The part that is signed, or that the policy offers, may lead elsewhere than the whole did.
         if assessment.card.supported_interfaces and (called := _origin_called(assessment.card, needs)) != origins[0]:

@@ -302,6 +302,11 @@ async def assess_at_origin(resolver: Resolver, target: Target, credentials: Sequ
     return (await resolution.public_card(credentials, strict=False)).assessment
 
 
+def session_of(resolver: Resolver) -> tuple[Session, Assessor]:
+    """The resolver's connections, policy and keys, for a caller that stores cards itself."""
+    return resolver._resolution(Request(Content(b""), _ANY, (), "", False), refresh=False).session, resolver._assessor
+
+
 def _group(target: Target) -> object:
     try:
         place = locate(target)

@@ -10,7 +10,9 @@ import rfc8785
 
 # Sorted orjson output is RFC 8785 except for floats, integers past 2^53, and the order of keys
 # beyond U+FFFF. Text inside a string can match too, which only costs time.
-_NEEDS_CARE = re.compile(rb"[:,\[]-?(?:[0-9]++[.e]|[0-9]{16})")
+_NEEDS_CARE = re.compile(rb":0(?:0*+[.e]|0{15})")
+# With one spelling for every digit and one for all that a number can follow, the search is ten times as quick.
+_OUTLINE = bytes.maketrans(b"123456789,[", b"000000000::")
 _BEYOND_BMP = re.compile(rb"[\xf0-\xf4]")
 
 
@@ -19,11 +21,16 @@ def canonical(value: Any) -> bytes:
     try:
         quick = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
         plain = quick.isascii() or not _BEYOND_BMP.search(quick)
-        if plain and isinstance(value, dict | list) and not _NEEDS_CARE.search(quick):
+        if plain and isinstance(value, dict | list) and not _NEEDS_CARE.search(quick.translate(_OUTLINE, b"-")):
             return quick
     except orjson.JSONEncodeError:
         pass
     return rfc8785.dumps(as_doubles(value))
+
+
+def may_hold_long_number(raw: bytes) -> bool:
+    """Whether JSON text has as many digits in a row as an integer past 2^53 does."""
+    return b"0" * 16 in raw.translate(_OUTLINE)
 
 
 def as_doubles(value: Any) -> Any:
@@ -40,7 +47,9 @@ def byte_digest(raw: bytes) -> str:
 
 
 def without_signatures(card: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in card.items() if key != "signatures"}
+    unsigned = dict(card)
+    unsigned.pop("signatures", None)
+    return unsigned
 
 
 def content_digest(card: Mapping[str, Any]) -> str:

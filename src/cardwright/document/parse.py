@@ -2,6 +2,7 @@
 
 import json
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,8 @@ from cardwright.errors import CardError, UsageError
 from cardwright.limits import DEFAULT_LIMITS, Limits
 
 Data = bytes | str | Mapping[str, Any]
+_BYTES = (bytes, bytearray, memoryview)
+_TEXT = (*_BYTES, str)
 
 
 @dataclass(frozen=True)
@@ -47,12 +50,12 @@ def parse(data: Data, limits: Limits = DEFAULT_LIMITS, *, served: bool = False) 
             raise
         value = _loads(text, limits)
     _check_shape(value, limits)
-    return Document(value, raw, None if isinstance(data, Mapping) else text, jsonc)
+    return Document(value, raw, text if isinstance(data, _TEXT) else None, jsonc)
 
 
 def decode(raw: bytes) -> str:
     try:
-        return raw.decode("utf-8-sig")
+        return raw.removeprefix(BOM_UTF8).decode()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise CardError(
@@ -77,7 +80,7 @@ def _over_limit(message: str, limit: str) -> CardError:
 
 
 def _as_bytes(data: Data, limits: Limits) -> bytes:
-    if isinstance(data, bytes | bytearray | memoryview):
+    if isinstance(data, _BYTES):
         return bytes(data)
     if isinstance(data, str):
         return data.encode(errors="surrogatepass")
@@ -110,20 +113,21 @@ def _loads(text: str, limits: Limits) -> Any:
 
 
 def _check_shape(root: Any, limits: Limits) -> None:
-    level, depth = [root], 0
+    level, depth = [] if type(root) is str else [root], 0
+    keys: set[str] = set()
     while level:
         depth += 1
         below: list[Any] = []
         for value in level:
-            kind = type(value)
-            if kind is str:
-                continue
-            if kind is dict or kind is list:
-                if depth > limits.depth:
-                    raise _too_deep(limits)
-                if kind is dict and value and max(map(len, value)) > limits.key_length:
-                    raise _over_limit(f"a key is longer than {limits.key_length} characters", "key_length")
-                below += value.values() if kind is dict else value
+            if type(value) is dict:
+                keys.update(value)
+                below += value.values()
+            elif type(value) is list:
+                below += value
             elif value is not None and abs(value) > sys.float_info.max:
                 raise CardError("invalid-json", "a number is too large for JSON", "Write it as a string.")
-        level = below
+        if depth > limits.depth and any(type(value) in (dict, list) for value in level):
+            raise _too_deep(limits)
+        level = [value for value in below if type(value) is not str]
+    if max(map(len, keys), default=0) > limits.key_length:
+        raise _over_limit(f"a key is longer than {limits.key_length} characters", "key_length")

@@ -7,7 +7,7 @@ Path = tuple[str | int, ...]
 
 
 def to_pointer(path: Path) -> str:
-    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
+    return "".join(["/" + str(step).replace("~", "~0").replace("/", "~1") for step in path])
 
 
 def walk(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:

@@ -1,29 +1,32 @@
 """The view of a signed card: what its signatures cover, and whatever else only tightens authentication."""
 
-import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from cardwright.card.nodes import Node
-from cardwright.card.reader import Reading, read_document
+from cardwright.card.reader import Reading
 from cardwright.card.requirements import holders, requirement, scopes_by_scheme
 from cardwright.card.schema import fold
 from cardwright.card.schemes import MTLS
+from cardwright.document.canonical import may_hold_long_number
 from cardwright.document.pointer import Path, to_pointer, walk
 from cardwright.errors import CardError
 from cardwright.limits import Limits
 from cardwright.redaction import redact
 from cardwright.signing.forms import Forms
 
-_LONG_NUMBER = re.compile(rb"[0-9]{16}")
+_Json = dict[str, Any]
 _REQUIREMENT_FIELDS = ("security", "securityrequirements")
 # Requirements are compared in pairs. Past this many pairs, only the covered ones are kept.
 _MOST_PAIRS = 1024
 
 
-def omitted_by_all(omissions: Sequence[Iterable[Path]]) -> list[Path]:
+def omitted_by_all(omissions: Sequence[Sequence[Path]]) -> list[Path]:
     """Return the parts that every signature leaves out. A path stands for everything below it too."""
+    if not all(omissions):
+        return []
+    if len(omissions) == 1:
+        return list(dict.fromkeys(omissions[0]))
     sets = [set(paths) for paths in omissions]
     candidates = dict.fromkeys(path for paths in omissions for path in paths)
     return [
@@ -35,7 +38,7 @@ def omitted_by_all(omissions: Sequence[Iterable[Path]]) -> list[Path]:
 
 def inexact_numbers(card: dict[str, Any], raw: bytes) -> list[Path]:
     """Return the integers that RFC 8785 rounds, so that a neighbour would have the same signature."""
-    if not _LONG_NUMBER.search(raw):
+    if not may_hold_long_number(raw):
         return []
     return [path for path, value in walk(card) if type(value) is int and float(value) != value]
 
@@ -54,9 +57,14 @@ def covered_reading(received: Reading, omitted: Sequence[Path], limits: Limits) 
     """Return `received` with a view made from the covered parts alone, then tightened."""
     if not omitted:
         return received
+    if received.is_own_view:
+        # Such a card loses only empty values and free-form data, which leaves it its own view.
+        part = _with_own_holders(_stripped(received, omitted))
+        _tighten(part, received.meaning)
+        return Reading(received.document, limits, part=part, is_own_view=True)
     covered = _read_without(received, omitted, limits)
-    _tighten(covered.view, received.view)
-    return replace(covered, document=received.document)
+    _tighten(covered.view, received.meaning)
+    return covered
 
 
 def changes_authentication(received: Reading, omitted: Sequence[Path], limits: Limits) -> bool:
@@ -78,28 +86,39 @@ def changes_authentication(received: Reading, omitted: Sequence[Path], limits: L
 
 
 def _read_without(received: Reading, omitted: Sequence[Path], limits: Limits) -> Reading:
+    return Reading(received.document, limits, part=_stripped(received, omitted))
+
+
+def _stripped(received: Reading, omitted: Sequence[Path]) -> Any:
     parents = {path[:length] for path in omitted for length in range(len(path))}
-    stripped = _without(received.document.value, set(omitted), parents, ())
-    return read_document(replace(received.document, value=stripped, text=None), limits)
+    return _without(received.document.value, set(omitted), parents, ())
 
 
 def _without(value: Any, omitted: set[Path], parents: set[Path], at: Path) -> Any:
-    if at not in parents:
-        return value
-    members = value.items() if isinstance(value, dict) else enumerate(value)
-    kept = {key: _without(item, omitted, parents, (*at, key)) for key, item in members if (*at, key) not in omitted}
+    kept = {}
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        if (path := (*at, key)) not in omitted:
+            kept[key] = _without(item, omitted, parents, path) if path in parents else item
     return kept if isinstance(value, dict) else list(kept.values())
 
 
-def _tighten(view: Node, full: Node) -> None:
+def _with_own_holders(card: _Json) -> _Json:
+    """Copy the objects that `_tighten` changes, since the received document shares them."""
+    schemes = {"securitySchemes": dict(card["securitySchemes"])} if "securitySchemes" in card else {}
+    return card | schemes | ({"skills": list(map(dict, card["skills"]))} if "skills" in card else {})
+
+
+def _tighten(view: _Json, full: _Json) -> None:
     """Put back what the SDK forms prune, where leaving it out would make a protected agent look more open."""
     for name, scheme in full.get("securitySchemes", {}).items():
         if MTLS in scheme and not view.get("securitySchemes", {}).get(name):
             schemes = view.setdefault("securitySchemes", Node(("securitySchemes",)))
-            schemes[name] = Node.of(scheme.at, {MTLS: Node(scheme.at)})
+            schemes[name] = Node.of(at := ("securitySchemes", name), {MTLS: Node(at)})
     floor = _ways(view)
     _restore(view, _ways(full), [])
-    stated: dict[str, list[Node]] = {}
+    if not any("securityRequirements" in skill for skill in full.get("skills", ())):
+        return
+    stated: dict[str, list[_Json]] = {}
     for skill in reversed(full.get("skills", ())):
         stated.setdefault(skill.get("id"), []).append(skill)
     for skill in view.get("skills", ()):
@@ -110,11 +129,11 @@ def _tighten(view: Node, full: Node) -> None:
 _Way = dict[str, list[str]]
 
 
-def _ways(holder: Node) -> list[_Way]:
+def _ways(holder: _Json) -> list[_Way]:
     return [scopes_by_scheme(each) for each in holder.get("securityRequirements", ())]
 
 
-def _restore(holder: Node, stated: list[_Way], inherited: list[_Way]) -> None:
+def _restore(holder: _Json, stated: list[_Way], inherited: list[_Way]) -> None:
     """`inherited` are the covered requirements that apply to a skill which has none of its own."""
     covered = _ways(holder)
     if stated == covered or len(stated) * len(covered or inherited) > _MOST_PAIRS:
@@ -130,7 +149,7 @@ def _restore(holder: Node, stated: list[_Way], inherited: list[_Way]) -> None:
             enough = not inherited or any(_implies(way, each) for each in inherited)
             ways += [way] if enough else [_both(each, way) for each in inherited]
     if ways:
-        at = holder.where("securityRequirements")
+        at = holder.where("securityRequirements") if isinstance(holder, Node) else ()
         holder["securityRequirements"] = [requirement(at, way) for way in ways]
 
 

@@ -36,7 +36,7 @@ def sign_reading(
 ) -> dict[str, Any]:
     """Return the card as it was, with new signatures. Those by the signers and by `superseded` key ids go."""
     reading.require_usable()
-    forms = Forms(reading.document.value)
+    forms = Forms(reading.document.value, reading.survey)
     if inexact := inexact_numbers(forms.card, reading.document.raw):
         message = f"the integer at {shown(to_pointer(inexact[0]))} is too large for a signature to cover exactly"
         raise CardError("invalid-card", message, "Write it as a string.")

@@ -7,13 +7,14 @@ Every form is worked out from the JSON as received, before any upgrade. The SDK 
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from cardwright.card.schema import MESSAGES, READABLE, SCHEME_TYPES, Field
-from cardwright.document.canonical import as_doubles, byte_digest, canonical, without_signatures
+from cardwright.card.survey import CARD, Settled, Survey, survey
+from cardwright.document.canonical import as_doubles, byte_digest, canonical
 from cardwright.document.pointer import Path
 
 Form = Literal["as-served", "spec", "sdk", "sdk-ascii", "sdk-0.3"]
@@ -66,8 +67,7 @@ _FROM_SNAKE_CASE = {
 _NOTHING: Any = object()
 
 
-@dataclass(frozen=True)
-class Payload:
+class Payload(NamedTuple):
     form: Form
     value: dict[str, Any]
     encoded: bytes
@@ -78,8 +78,10 @@ class Payload:
 class _Projection:
     """One walk over a card by the tables. `spec` keeps unknown and required fields; `prune` drops empty values."""
 
-    def __init__(self, card: dict[str, Any], tables: _Tables, *, spec: bool = False, prune: bool = False) -> None:
-        self._tables, self._spec, self._prune = tables, spec, prune
+    def __init__(
+        self, card: dict[str, Any], tables: _Tables, settled: Settled, *, spec: bool = False, prune: bool = False
+    ) -> None:
+        self._tables, self._settled, self._spec, self._prune = tables, settled, spec, prune
         self.omitted: list[Path] = []
         self.value = self._message(card, "AgentCard", ())
 
@@ -100,6 +102,11 @@ class _Projection:
                 self.omitted.append((*at, "type"))
         fields = self._tables.get(message, {})
         for key, item in value.items():
+            if key in fields and (
+                self._settled.get(id(item)) is fields[key] or (type(item) is str and item and not old)
+            ):
+                result[key] = item
+                continue
             name = key if key in fields or self._spec else _FROM_SNAKE_CASE.get(key, key)
             field = fields.get(name) if name == key or name not in value else None
             if message and name in defaults and item == defaults[name] and (field or name == "type"):
@@ -120,6 +127,8 @@ class _Projection:
 
     def _member(self, item: Any, field: Field | None, shape: str, at: Path) -> Any:
         """Project one value. Without a field, or of the wrong type for it, it is free-form JSON."""
+        if field and self._settled.get(id(item)) is field and shape == "one":
+            return item
         mark = len(self.omitted)
         result: Any
         if isinstance(item, dict) and field and shape == "one" and field.type in self._tables:
@@ -153,11 +162,18 @@ def _python_dumps(value: Any) -> bytes:
 
 
 class Forms:
-    """The payloads of one card, each made when first asked for."""
+    """The payloads of one card, each made when first asked for. They share parts with it, so change neither."""
 
-    def __init__(self, received: Mapping[str, Any]) -> None:
-        self.card = without_signatures(received)
-        self._known: dict[str, _Projection] = {}
+    def __init__(self, received: dict[str, Any], surveyed: Survey | None = None) -> None:
+        self.card, self._settled, _ = surveyed or survey(received)
+        self._is_settled = self._settled.get(id(self.card)) is CARD
+        self._known: dict[str, tuple[str, tuple[Path, ...]]] = {}
+
+    def _projected(self, form: Form, *, spec: bool = False, prune: bool = False) -> Payload:
+        if self._is_settled:
+            return Payload(form, self.card, self.as_served.encoded)
+        projection = _Projection(self.card, MESSAGES, self._settled, spec=spec, prune=prune)
+        return Payload(form, projection.value, canonical(projection.value), tuple(projection.omitted))
 
     @cached_property
     def as_served(self) -> Payload:
@@ -165,21 +181,19 @@ class Forms:
 
     @cached_property
     def spec(self) -> Payload:
-        value = _Projection(self.card, MESSAGES, spec=True).value
-        return Payload("spec", value, canonical(value))
+        return self._projected("spec", spec=True)
 
     @cached_property
     def sdk(self) -> Payload:
-        projection = _Projection(self.card, MESSAGES, prune=True)
-        return Payload("sdk", projection.value, canonical(projection.value), tuple(projection.omitted))
+        return self._projected("sdk", prune=True)
 
     @cached_property
     def sdk_ascii(self) -> Payload:
-        return replace(self.sdk, form="sdk-ascii", encoded=_python_dumps(as_doubles(self.sdk.value)))
+        return self.sdk._replace(form="sdk-ascii", encoded=_python_dumps(as_doubles(self.sdk.value)))
 
     @cached_property
     def sdk_0_3(self) -> Payload:
-        projection = _Projection(self.card, _MESSAGES_0_3, prune=True)
+        projection = _Projection(self.card, _MESSAGES_0_3, {}, prune=True)
         return Payload("sdk-0.3", projection.value, _python_dumps(projection.value), tuple(projection.omitted))
 
     def distinct(self) -> Iterator[Payload]:
@@ -191,6 +205,13 @@ class Forms:
                 seen.add(payload.encoded)
                 yield payload
 
+    def find(self, matches: Callable[[Payload], bool], likeliest: Literal["spec", "sdk"]) -> Payload | None:
+        """Return the distinct form that matches. Each try costs a signature check, so the likeliest goes first."""
+        guess = self.as_served if self._is_settled else self.spec if likeliest == "spec" else self.sdk
+        if not matches(guess):
+            return next((each for each in self.distinct() if each.encoded != guess.encoded and matches(each)), None)
+        return guess if self._is_settled else next(each for each in self.distinct() if each.encoded == guess.encoded)
+
     def is_sdk_output(self, payload: Payload) -> bool:
         """Whether an SDK could have made this payload, under whichever form it matched."""
         return payload.value == self.sdk.value or ("url" in self.card and payload.value == self.sdk_0_3.value)
@@ -200,21 +221,30 @@ class Forms:
         value = {key: item for key, item in self.sdk.value.items() if key != "securitySchemes"}
         return Payload("sdk", value, canonical(value))
 
-    def _known_fields(self, generation: str) -> _Projection:
+    def _known_fields(self, generation: str) -> tuple[str, tuple[Path, ...]]:
         if generation not in self._known:
-            self._known[generation] = _Projection(self.card, MESSAGES if generation == "1.0" else _MESSAGES_0_3)
+            omitted: tuple[Path, ...]
+            if generation == "1.0" and self._is_settled:
+                encoded, omitted = self.as_served.encoded, ()
+            else:
+                tables, settled = (MESSAGES, self._settled) if generation == "1.0" else (_MESSAGES_0_3, {})
+                projection = _Projection(self.card, tables, settled)
+                encoded, omitted = canonical(projection.value), tuple(projection.omitted)
+            self._known[generation] = byte_digest(encoded), omitted
         return self._known[generation]
 
     def known_digest(self, generation: str) -> str:
         """Digest the generation's fields without default values, unpruned. An SDK that serves a card keeps it."""
-        return byte_digest(canonical(self._known_fields(generation).value))
+        return self._known_fields(generation)[0]
 
     def unknown_to(self, generation: str) -> tuple[Path, ...]:
-        return tuple(self._known_fields(generation).omitted)
+        return self._known_fields(generation)[1]
 
 
 def has_endpoint(payload: Payload) -> bool:
     """Whether an SDK form names an endpoint. The other two forms hold whatever the card does."""
+    if payload.form in ("as-served", "spec"):
+        return True
     interfaces = payload.value.get("supportedInterfaces")
     holders = [payload.value, *(interfaces if isinstance(interfaces, list) else ())]
-    return payload.form in ("as-served", "spec") or any(isinstance(each, dict) and each.get("url") for each in holders)
+    return any(isinstance(each, dict) and each.get("url") for each in holders)

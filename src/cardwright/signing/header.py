@@ -1,14 +1,15 @@
 """The protected header of a signature. The unprotected one proves nothing, and is never read."""
 
-import base64
 import re
+from binascii import a2b_base64, b2a_base64
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import jiter
 
+from cardwright.card.nodes import all_strings
 from cardwright.signing.keys import ALGORITHMS
 from cardwright.text import quote
 from cardwright.times import earliest, parse_instant
@@ -20,24 +21,23 @@ _BASE64URL = re.compile(r"[A-Za-z0-9_-]*")
 
 
 def encode(data: bytes) -> bytes:
-    return base64.urlsafe_b64encode(data).rstrip(b"=")
+    return b2a_base64(data, newline=False).replace(b"+", b"-").replace(b"/", b"_").rstrip(b"=")
 
 
 def decode(text: object) -> bytes | None:
     """Decode unpadded base64url. The standard decoder would skip characters that do not belong."""
     if not isinstance(text, str) or len(text) % 4 == 1 or not _BASE64URL.fullmatch(text):
         return None
-    return base64.urlsafe_b64decode(text + "==")
+    return a2b_base64(text.replace("-", "+").replace("_", "/") + "==")
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     kid: str | None = None
     alg: str = ""
     jku: str | None = None
     not_before: datetime | None = None
     expires: datetime | None = None
-    digests: Mapping[str, str] = field(default_factory=dict)
+    digests: Mapping[str, str] = MappingProxyType({})
     fault: str = ""
     """Why no signature with this header counts."""
 
@@ -50,7 +50,7 @@ def read_header(signature: object) -> Header:
         members = None
     if not isinstance(members, dict):
         return Header(fault="the protected header is not a base64url JSON object with distinct keys")
-    kid, alg, jku = (value if isinstance(value := members.get(name), str) else None for name in ("kid", "alg", "jku"))
+    kid, alg, jku = [value if isinstance(value := members.get(name), str) else None for name in ("kid", "alg", "jku")]
     times = {name: _time(name, members[name]) for name in _TIMES if name in members}
     digests = members.get(DIGESTS, {})
     if fault := _fault(members, kid, alg, times, digests):
@@ -79,6 +79,6 @@ def _fault(
         return "unencoded payloads (`b64`) are not accepted"
     if None in times.values():
         return "a time in the header cannot be read"
-    if not (isinstance(digests, dict) and all(isinstance(digest, str) for digest in digests.values())):
+    if not (isinstance(digests, dict) and all_strings(digests.values())):
         return f"the header's `{DIGESTS}` is malformed"
     return ""

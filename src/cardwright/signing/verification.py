@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 from cardwright.card.reader import Reading
@@ -83,7 +84,7 @@ class Verification:
     @property
     def expires(self) -> datetime | None:
         """When this result next changes, because a valid signature or its key runs out."""
-        return earliest(*(each.expires for each in self.signatures if each.status == "verified"))
+        return earliest(*[each.expires for each in self.signatures if each.status == "verified"])
 
     def to_dict(self) -> dict[str, Any]:
         signatures = [each.to_dict() for each in self.signatures]
@@ -100,8 +101,10 @@ def verify_reading(reading: Reading, keys: KeySet, now: datetime, limits: Limits
     entries = signatures_of(reading)
     if len(entries) > limits.signatures:
         raise CardError("limit", f"the card has more than {limits.signatures} signatures")
-    forms = Forms(reading.document.value)
-    results = tuple(_judge(entry, reading, forms, keys, now) for entry in entries)
+    forms = Forms(reading.document.value, reading.survey)
+    results: tuple[SignatureResult, ...] = ()
+    for entry in entries:
+        results += (_judge(entry, reading, forms, keys, now, results[-1].kid if results else None),)
     valid = [each for each in results if each.status == "verified"]
     if not valid:
         statuses = {each.status for each in results} or {"unsigned"}
@@ -110,7 +113,8 @@ def verify_reading(reading: Reading, keys: KeySet, now: datetime, limits: Limits
     omitted = omitted_by_all([each.omitted for each in valid]) + inexact_numbers(forms.card, reading.document.raw)
     try:
         covered = covered_reading(reading, omitted, limits)
-        covered.require_usable()
+        if omitted:
+            covered.require_usable()
     except CardError:
         reason = "what the signature covers is not a card with a name and an endpoint"
         return Verification(
@@ -118,65 +122,68 @@ def verify_reading(reading: Reading, keys: KeySet, now: datetime, limits: Limits
             tuple(replace(each, status="invalid", reason=reason) if each in valid else each for each in results),
         )
     uncovered = uncovered_pointers(omitted)
-    flagged = any(fold(pointer[1:]) in ("security", "securityrequirements") for pointer in uncovered)
-    if not flagged and all(each.may_hide_requirements for each in valid):
+    if all(each.may_hide_requirements for each in valid) and not any(
+        fold(pointer[1:]) in ("security", "securityrequirements") for pointer in uncovered
+    ):
         uncovered.append("/securityRequirements")
     return Verification("verified", results, tuple(uncovered), covered)
 
 
-def _judge(entry: Any, reading: Reading, forms: Forms, keys: KeySet, now: datetime) -> SignatureResult:
+def _judge(
+    entry: Any, reading: Reading, forms: Forms, keys: KeySet, now: datetime, previous_kid: str | None
+) -> SignatureResult:
     header = read_header(entry)
     if header.kid is None:
         return SignatureResult("invalid", header.fault)
-    result = SignatureResult("invalid", "", header.kid, header.alg, key_known=True)
     candidates = keys.with_kid(header.kid)
     if header.kid in keys.revoked or (candidates and all(map(keys.is_revoked, candidates))):
-        return replace(result, status="revoked", reason=f"key {quote(header.kid)} is revoked")
+        return SignatureResult("revoked", f"key {quote(header.kid)} is revoked", header.kid, header.alg, key_known=True)
     if not candidates:
-        return replace(
-            result, status="untrusted", reason=f"key {quote(header.kid)} is not a trusted one", key_known=False
-        )
+        return SignatureResult("untrusted", f"key {quote(header.kid)} is not a trusted one", header.kid, header.alg)
     # One id may stand in several key sets, or for several keys.
     outcomes = [
-        _judge_by(key, replace(result, anchor=key.anchor), header, entry, reading, forms, now)
+        _judge_by(key, header, entry, reading, forms, previous_kid, now)
         for key in candidates
         if not keys.is_revoked(key)
     ]
+    if len(outcomes) == 1:
+        return outcomes[0]
     return min(outcomes, key=lambda each: (each.status != "verified", each.form is None))
 
 
 def _judge_by(
-    key: PublicKey, result: SignatureResult, header: Header, entry: Any, reading: Reading, forms: Forms, now: datetime
+    key: PublicKey, header: Header, entry: Any, reading: Reading, forms: Forms, previous_kid: str | None, now: datetime
 ) -> SignatureResult:
+    result = partial(SignatureResult, kid=header.kid, alg=header.alg, anchor=key.anchor, key_known=True)
+
     # 1. The header and the key must be fit for use.
     signature = decode(entry.get("signature"))
     if header.fault or key.unusable or signature is None:
-        return replace(result, reason=header.fault or key.unusable or "the signature is not base64url")
+        return result("invalid", header.fault or key.unusable or "the signature is not base64url")
     if header.alg not in key.algorithms:
-        return replace(result, reason=f"the algorithm {header.alg} does not fit the key")
+        return result("invalid", f"the algorithm {header.alg} does not fit the key")
 
     # 2. The signature must be over one of the payloads.
     def matches(payload: Payload) -> bool:
         return key.verifies(header.alg, b"%b.%b" % (entry["protected"].encode(), encode(payload.encoded)), signature)
 
-    payload = next(filter(matches, forms.distinct()), None)
+    # Our own signer puts the specification's form first. Nearly every other signature is over an SDK's.
+    payload = forms.find(matches, "spec" if header.digests and header.kid != previous_kid else "sdk")
     if payload is None:
         if "securitySchemes" in forms.sdk.value and matches(forms.without_schemes()):
-            return replace(result, reason=_SCHEMES_UNSIGNED + _JAVASCRIPT_FAULT)
-        return replace(result, reason="the signature does not match the card in any payload form")
-    result = replace(result, form=payload.form)
+            return result("invalid", _SCHEMES_UNSIGNED + _JAVASCRIPT_FAULT)
+        return result("invalid", "the signature does not match the card in any payload form")
+    result = partial(result, form=payload.form)
 
     # 3. That payload must vouch for enough.
     digests = {name: digest for name, digest in header.digests.items() if name in ("1.0", "0.3")}
     if not has_endpoint(payload):
-        return replace(result, reason=_NO_ENDPOINT)
-    if any(forms.known_digest(name) != digest for name, digest in digests.items()):
-        return replace(result, reason="the card differs from what was signed, in a part that SDK signatures leave out")
+        return result("invalid", _NO_ENDPOINT)
+    if digests != {name: forms.known_digest(name) for name in digests}:
+        return result("invalid", "the card differs from what was signed, in a part that SDK signatures leave out")
     omitted = payload.omitted and tuple(omitted_by_all([payload.omitted, *map(forms.unknown_to, digests)]))
     if not digests and lacks_schemes(payload, reading):
-        return replace(
-            result, reason=_SCHEMES_UNSIGNED + ("" if "securitySchemes" in forms.card else _JAVASCRIPT_FAULT)
-        )
+        return result("invalid", _SCHEMES_UNSIGNED + ("" if "securitySchemes" in forms.card else _JAVASCRIPT_FAULT))
 
     # 4. The key must be allowed to sign for this provider, and everything must be in date.
     provider = payload.value.get("provider")
@@ -185,30 +192,30 @@ def _judge_by(
         reason = (
             f"the key may sign only for {quote(key.organization)}, and the card is by {quote(str(organization or ''))}"
         )
-        return replace(result, status="untrusted", reason=reason)
-    stated_end = payload.value.get("not_after")
-    if stated_end is not None and parse_instant(stated_end) is None:
-        return replace(result, reason="the card's `not_after` cannot be read")
-    signature_end = earliest(header.expires, parse_instant(stated_end))
-    result = replace(result, expires=earliest(signature_end, key.not_after))
+        return result("untrusted", reason)
+    signature_end = header.expires
+    if (stated_end := payload.value.get("not_after")) is not None:
+        if (card_end := parse_instant(stated_end)) is None:
+            return result("invalid", "the card's `not_after` cannot be read")
+        signature_end = earliest(signature_end, card_end)
+    if signature_end or key.not_after:
+        result = partial(result, expires=earliest(signature_end, key.not_after))
     if key.not_after and now >= key.not_after:
-        return replace(result, status="expired", reason=f"the key expired at {timestamp(key.not_after)}")
+        return result("expired", f"the key expired at {timestamp(key.not_after)}")
     if signature_end and now - CLOCK_ALLOWANCE >= signature_end:
-        return replace(result, status="expired", reason=f"the signature expired at {timestamp(signature_end)}")
+        return result("expired", f"the signature expired at {timestamp(signature_end)}")
     if key.not_before and now < key.not_before:
-        return replace(result, status="untrusted", reason=f"the key is trusted only from {timestamp(key.not_before)}")
+        return result("untrusted", f"the key is trusted only from {timestamp(key.not_before)}")
     if header.not_before and now + CLOCK_ALLOWANCE < header.not_before:
-        return replace(
-            result, reason=f"the signature is not valid until {timestamp(header.not_before)}; check the clocks"
-        )
+        return result("invalid", f"the signature is not valid until {timestamp(header.not_before)}; check the clocks")
 
-    return replace(
-        result,
-        status="verified",
-        reason=f"signed by key {quote(key.kid)}",
-        omitted=omitted,
-        may_hide_requirements=not digests and _may_hide_requirements(payload, reading, forms),
-    )
+    may_hide_requirements = not digests and _may_hide_requirements(payload, reading, forms)
+    return result("verified", _signed_by(key.kid), omitted=omitted, may_hide_requirements=may_hide_requirements)
+
+
+@lru_cache(maxsize=256)
+def _signed_by(trusted_kid: str) -> str:
+    return f"signed by key {quote(trusted_kid)}"
 
 
 _NO_ENDPOINT = "the signature covers no endpoint; the JavaScript SDK makes such a one when it is given a 0.3 card"
@@ -220,7 +227,7 @@ _JAVASCRIPT_FAULT = (
 
 def lacks_schemes(payload: Payload, reading: Reading) -> bool:
     """Whether the card has or requires schemes, and the payload holds none. A bare mTLS scheme always prunes away."""
-    schemes = reading.view.get("securitySchemes")
+    schemes = reading.meaning.get("securitySchemes")
     if not schemes:
         return bool(payload.value.get("securityRequirements")) and any(required_schemes(reading.view))
     is_whole = payload.form in ("as-served", "spec")
@@ -232,4 +239,4 @@ def lacks_schemes(payload: Payload, reading: Reading) -> bool:
 def _may_hide_requirements(payload: Payload, reading: Reading, forms: Forms) -> bool:
     """An SDK prunes a requirement without scopes, so one could have been deleted after signing."""
     covers_one = "securityRequirements" in payload.value or "security" in payload.value
-    return not covers_one and bool(reading.view.get("securitySchemes")) and forms.is_sdk_output(payload)
+    return not covers_one and bool(reading.meaning.get("securitySchemes")) and forms.is_sdk_output(payload)

@@ -8,7 +8,9 @@ from cardwright.card.loaded import LoadedCard
 from cardwright.card.reader import Reading
 from cardwright.errors import CardError
 from cardwright.findings import Finding
-from cardwright.signing.verification import HINTS, SignatureResult, Verification
+from cardwright.limits import Limits
+from cardwright.signing.keys import KeySet
+from cardwright.signing.verification import HINTS, SignatureResult, Verification, verify_reading
 
 
 class VerifiedCard(LoadedCard):
@@ -37,3 +39,13 @@ class SignatureError(CardError):
         error = cls(verification.status, "; ".join(reasons), HINTS[verification.status], **verification.to_dict())
         error.signatures = verification.signatures
         return error
+
+
+def verified_card(
+    reading: Reading, keys: KeySet, now: datetime, limits: Limits, find: Callable[[], Iterable[Finding]]
+) -> VerifiedCard:
+    reading.require_usable()
+    verification = verify_reading(reading, keys, now, limits)
+    if verification.covered is None:
+        raise SignatureError.of(verification)
+    return VerifiedCard(verification.covered, verification, find)
