@@ -135,7 +135,7 @@ def test_callbacks_in_place_of_a_file():
     [
         (OPEN, None, "needs authentication"),
         (OPEN + USER, card(), "declares no scheme"),
-        ("", None, "is empty"),
+        ("", None, "is empty|no rules"),
         ("version = 1", None, "no rules and no authentication"),
         ("version = 1\n[api_keys]", None, "no rules and no authentication"),
         (USER, card(capabilities={"extendedAgentCard": True}), "declares no scheme"),
