@@ -1,0 +1,1 @@
+"""Finds entries by their words, their meaning and their facts."""

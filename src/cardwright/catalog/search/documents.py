@@ -1,0 +1,76 @@
+"""What of a card's text is indexed, and how much each part of it counts."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cardwright.card.model import AgentCard, AgentSkill
+from cardwright.catalog.search.text import in_name, spaced, storable, terms, whole_name
+
+MOST_SKILLS = 256
+MOST_TAGS = 100
+MOST_EXAMPLES = 10
+LONGEST_NAME = 200
+LONGEST_TEXT = 10_000
+MOST_TERMS = 10_000
+MOST_EMBEDDED_SKILLS = 31
+LONGEST_PASSAGE = 1000
+
+_NAME_WEIGHT = 2
+
+
+class IndexedSkill(NamedTuple):
+    id: str
+    name: str
+    weights: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Document:
+    weights: dict[str, int]
+    """How often each term occurs, with names counting more."""
+    marks: list[str]
+    """Terms that say what the agent's name holds."""
+    skills: list[IndexedSkill]
+    passages: list[str]
+    """For the model: the card's own, then one for each skill."""
+
+
+def document(card: AgentCard) -> Document:
+    name, description = card.name[:LONGEST_NAME], card.description[:LONGEST_TEXT]
+    organization = card.provider.organization[:LONGEST_NAME] if card.provider else ""
+    weights = _weights([name], [organization], [description])
+    skills = []
+    for skill in card.skills[:MOST_SKILLS]:
+        own = _skill_weights(skill, room=MOST_TERMS - len(weights))
+        # The greater count, not the sum: skills often repeat the card's text and each other's.
+        weights.update({term: weight - weights[term] for term, weight in own.items() if weight > weights[term]})
+        skills.append(IndexedSkill(storable(skill.id[:LONGEST_TEXT]), storable(skill.name[:LONGEST_NAME]), own))
+    marks = [whole_name(name), *map(in_name, dict.fromkeys(terms(name, keep_stop_words=True)))]
+    passages = [_passage(name, description), *map(_skill_passage, card.skills[:MOST_EMBEDDED_SKILLS])]
+    return Document(dict(weights.most_common(MOST_TERMS)), marks, skills, passages)
+
+
+def _weights(names: Iterable[str], labels: Iterable[str], prose: Iterable[str]) -> Counter[str]:
+    weights = Counter(terms(" ".join(labels)[:LONGEST_TEXT], keep_stop_words=True))
+    weights.update(terms(" ".join(prose)[:LONGEST_TEXT]))
+    for term in dict.fromkeys(terms(" ".join(names), keep_stop_words=True)):
+        weights[term] += _NAME_WEIGHT
+    return weights
+
+
+def _skill_weights(skill: AgentSkill, room: int) -> dict[str, int]:
+    if room <= 0:
+        return {}
+    names = [skill.name[:LONGEST_NAME], skill.id[:LONGEST_NAME]]
+    weights = _weights(names, skill.tags[:MOST_TAGS], [skill.description, *skill.examples[:MOST_EXAMPLES]])
+    return dict(weights.most_common(room))
+
+
+def _skill_passage(skill: AgentSkill) -> str:
+    return _passage(skill.name or skill.id, " ".join([skill.description, *skill.examples[:MOST_EXAMPLES]]))
+
+
+def _passage(name: str, text: str) -> str:
+    return storable(f"{spaced(name[:LONGEST_NAME])}: {text[:LONGEST_PASSAGE]}").strip()

@@ -1,0 +1,66 @@
+"""How many results have each value of each filter."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from cardwright.catalog.models import FacetCount
+from cardwright.catalog.search.filters import COLUMN_FILTERS, GROUPS, KINDS, Condition, Filters
+from cardwright.catalog.search.tables import among, facts
+from cardwright.catalog.store.tables import entries
+
+MOST_VALUES = 20
+MOST_COUNTED = 10_000
+"""What cards say is counted over this many results, the newest. An entry's own fields are counted over all."""
+
+Facets = dict[str, tuple[FacetCount, ...]]
+
+
+def count_facets(connection: sa.Connection, filters: Filters, matching: Condition) -> Facets:
+    """Each filter is counted as if it were not set, so that its alternatives show."""
+
+    def results(without: Sequence[str]) -> Condition:
+        return filters.condition(without=without, scanning=True) & matching
+
+    def newest(without: Sequence[str]) -> Sequence[int]:
+        chosen = sa.select(entries.c.number).where(results(without))
+        return connection.scalars(chosen.order_by(entries.c.number.desc()).limit(MOST_COUNTED)).all()
+
+    found = _of_columns(connection, [name for name in COLUMN_FILTERS if name not in filters.chosen], results([]))
+    for name in COLUMN_FILTERS:
+        if name in filters.chosen:
+            found |= _of_columns(connection, [name], results([name]))
+    numbers = newest([])
+    for group in GROUPS:
+        for name in group:
+            counted = among(connection, facts.c.entry, newest([name]) if name in filters.chosen else numbers)
+            siblings = filters.in_place_of(facts, [each for each in group if each != name and each in filters.chosen])
+            found[name] = _of_facts(connection, name, sa.and_(counted, *siblings))
+    return found
+
+
+def _of_columns(connection: sa.Connection, names: Sequence[str], results: Condition) -> Facets:
+    if not names:
+        return {}
+    columns = [entries.c[name] for name in names]
+    counts: dict[str, Counter[str]] = {name: Counter() for name in names}
+    for count, *values in connection.execute(sa.select(sa.func.count(), *columns).where(results).group_by(*columns)):
+        for name, value in zip(names, values, strict=True):
+            if value is not None:
+                counts[name][value] += count
+    return {name: _most_common(counted) for name, counted in counts.items()}
+
+
+def _most_common(counts: Counter[str]) -> tuple[FacetCount, ...]:
+    ordered = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+    return tuple(FacetCount(value=value, count=count) for value, count in ordered[:MOST_VALUES])
+
+
+def _of_facts(connection: sa.Connection, name: str, counted: Condition) -> tuple[FacetCount, ...]:
+    kinds = ("skill",) if name == "skill" else KINDS[name]
+    shown = facts.c.value if kinds[0] in ("input", "output") else sa.func.max(facts.c.label)
+    count = sa.func.count(facts.c.entry.distinct())
+    chosen = sa.select(shown, count).where(facts.c.kind.in_(kinds), counted).group_by(facts.c.value)
+    rows = connection.execute(chosen.order_by(count.desc(), facts.c.value).limit(MOST_VALUES))
+    return tuple(FacetCount(value=value, count=count) for value, count in rows)

@@ -1,0 +1,85 @@
+"""The values of a card that filters look for, and the one spelling in which both sides are compared."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from cardwright.card.media import BARE_MODES, parse_media_type
+from cardwright.card.model import AgentCard, AgentSkill, SecurityScheme
+from cardwright.card.versions import major_minor
+from cardwright.catalog.search.documents import LONGEST_NAME, MOST_SKILLS, MOST_TAGS
+from cardwright.catalog.search.text import storable
+
+MOST_MODES = 32
+MOST_OF_A_KIND = 64
+"""Of interfaces, of extensions and of security schemes."""
+WHOLE_CARD = -1
+
+_SCHEME_ALIASES = {"mutualtls": "mtls", "oidc": "openidconnect", "oauth": "oauth2"}
+
+
+class Fact(NamedTuple):
+    kind: str
+    value: str
+    place: int
+    """The position of the skill or interface that it is about."""
+    label: str
+    """The value as the card spells it."""
+
+
+def comparable(kind: str, spelling: str) -> str:
+    value = unicodedata.normalize("NFC", storable(spelling).strip().casefold())[:LONGEST_NAME]
+    if kind in ("input", "output"):
+        media = parse_media_type(value)
+        return f"{media.type}/{media.subtype}" if media else BARE_MODES.get(value, value)
+    if kind == "protocolVersion":
+        return major_minor(value) or value
+    if kind in ("capability", "binding", "scheme") and ":" not in value:
+        value = re.sub(r"[\s_+-]", "", value)
+    return _SCHEME_ALIASES.get(value, value) if kind == "scheme" else value
+
+
+def facts_of(card: AgentCard) -> list[Fact]:
+    found = (
+        Fact(kind, value, place, storable(spelling).strip()[:LONGEST_NAME])
+        for kind, place, spellings in _stated(card)
+        for spelling in spellings
+        if (value := comparable(kind, spelling))
+    )
+    return list(dict.fromkeys(found))
+
+
+def _stated(card: AgentCard) -> Iterator[tuple[str, int, Sequence[str]]]:
+    for place, skill in list(enumerate(card.skills[:MOST_SKILLS])) or [(WHOLE_CARD, AgentSkill())]:
+        yield "skill", place, [skill.id]
+        yield "skillName", place, [skill.name]
+        yield "tag", place, skill.tags[:MOST_TAGS]
+        yield "input", place, card.input_modes(skill)[:MOST_MODES]
+        yield "output", place, card.output_modes(skill)[:MOST_MODES]
+    for place, interface in enumerate(card.supported_interfaces[:MOST_OF_A_KIND]):
+        yield "binding", place, [interface.protocol_binding]
+        yield "protocolVersion", place, [major_minor(interface.protocol_version) or interface.protocol_version]
+    offered = card.capabilities
+    flags = {
+        "streaming": offered.streaming,
+        "pushNotifications": offered.push_notifications,
+        "extendedAgentCard": offered.extended_agent_card,
+    }
+    yield "capability", WHOLE_CARD, [name for name, is_set in flags.items() if is_set]
+    yield "capability", WHOLE_CARD, [extension.uri for extension in offered.extensions[:MOST_OF_A_KIND]]
+    yield "scheme", WHOLE_CARD, [_kind(scheme) for scheme in card.security_schemes.values()][:MOST_OF_A_KIND]
+    if card.permits(()):
+        yield "scheme", WHOLE_CARD, ["none"]
+
+
+def _kind(scheme: SecurityScheme) -> str:
+    if scheme.http_auth_security_scheme:
+        return scheme.http_auth_security_scheme.scheme.lower()
+    kinds = {
+        "apiKey": scheme.api_key_security_scheme,
+        "oauth2": scheme.oauth2_security_scheme,
+        "openIdConnect": scheme.open_id_connect_security_scheme,
+        "mtls": scheme.mtls_security_scheme,
+    }
+    return next((kind for kind, details in kinds.items() if details is not None), "")

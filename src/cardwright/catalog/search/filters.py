@@ -1,0 +1,131 @@
+"""A query's filters as conditions on `entries`."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from cardwright.card.media import compatible
+from cardwright.catalog.models import Query
+from cardwright.catalog.search.facts import comparable
+from cardwright.catalog.search.tables import among, facts, is_postgres
+from cardwright.catalog.search.text import fold
+from cardwright.catalog.store.tables import entries
+
+Condition = sa.ColumnElement[bool]
+
+COLUMN_FILTERS = ("trust", "owner", "environment", "classification", "lifecycle")
+SKILL_FILTERS = ("skill", "tag", "mediaType", "input", "output")
+GROUPS = (SKILL_FILTERS, ("binding", "protocolVersion"), ("capability",), ("scheme",))
+"""The filters of a group must hold for one and the same skill or interface."""
+KINDS = {name: (name,) for group in GROUPS for name in group} | {
+    "skill": ("skill", "skillName"),
+    "mediaType": ("input", "output"),
+}
+"""The kinds of fact that each filter looks at."""
+
+_RARE = 1500
+_ROWS = {name: facts.alias(f"fact_{name.lower()}") for name in KINDS}
+
+
+class Filters:
+    def __init__(self, connection: sa.Connection, allowed: Condition, query: Query) -> None:
+        self._connection, self._allowed, self._query = connection, allowed, query
+        self.chosen: dict[str, Sequence[str]] = {
+            name: values for name, values in query.model_dump().items() if values and name in (*KINDS, *COLUMN_FILTERS)
+        }
+        self._tests = {name: self._test(name, values) for name, values in self.chosen.items() if name in KINDS}
+        self._rare: dict[str, bool] = {}
+
+    def condition(self, *, without: Collection[str] = (), scanning: bool = False) -> Condition:
+        """`scanning` says that no short list of entries narrows the statement, so a rare value should lead it."""
+        conditions = [self._allowed, *self._on_columns(without)]
+        for group in GROUPS:
+            if names := [name for name in group if name in self._tests and name not in without]:
+                conditions.append(self._on_facts(names, scanning))
+        return sa.and_(*conditions)
+
+    def first(self, ranked: Sequence[int], most: int, *also: Condition) -> list[int]:
+        """The first `most` of `ranked` that pass, however far down they are."""
+        passed: list[int] = []
+        condition, start, step = self.condition(), 0, most + most // 2
+        while start < len(ranked) and len(passed) < most:
+            part = ranked[start : start + step]
+            chosen = sa.select(entries.c.number).where(
+                among(self._connection, entries.c.number, part), condition, *also
+            )
+            found = set(self._connection.scalars(chosen).all())
+            passed += [number for number in part if number in found]
+            start, step = start + step, step * 3
+        return passed[:most]
+
+    def skills(self, numbers: Sequence[int]) -> dict[int, list[int]] | None:
+        """For each entry, the places of the skills that pass. None if no filter is about skills."""
+        names = [name for name in SKILL_FILTERS if name in self._tests]
+        if not names:
+            return None
+        row = _ROWS[names[0]]
+        chosen = sa.select(row.c.entry, row.c.place).distinct().order_by(row.c.place)
+        chosen = chosen.where(among(self._connection, row.c.entry, numbers), self._all_of(names))
+        places: dict[int, list[int]] = {number: [] for number in numbers}
+        for number, place in self._connection.execute(chosen):
+            places[number].append(place)
+        return places
+
+    def in_place_of(self, row: sa.FromClause, names: Sequence[str]) -> list[Condition]:
+        """That these filters hold for the skill or interface which the fact `row` is about."""
+        return [
+            sa.exists().where(_ROWS[name].c.entry == row.c.entry, _ROWS[name].c.place == row.c.place, self._tests[name])
+            for name in names
+        ]
+
+    def _on_columns(self, without: Collection[str]) -> Iterator[Condition]:
+        query = self._query
+        for name in COLUMN_FILTERS:
+            if name in self.chosen and name not in without:
+                yield entries.c[name].in_(self.chosen[name])
+        if query.name:
+            yield entries.c.folded_name.contains(fold(query.name), autoescape=True)
+        if query.created_after:
+            yield entries.c.created_at > query.created_after.timestamp()
+        if query.updated_after:
+            yield entries.c.updated_at > query.updated_after.timestamp()
+
+    def _on_facts(self, names: list[str], scanning: bool) -> Condition:
+        # PostgreSQL picks the side to start from by its statistics. SQLite does as the statement is written.
+        if scanning and not is_postgres(self._connection) and (rare := next(filter(self._is_rare, names), None)):
+            names = [rare, *(name for name in names if name != rare)]
+            return entries.c.number.in_(sa.select(_ROWS[rare].c.entry).where(self._all_of(names)))
+        return sa.exists().where(_ROWS[names[0]].c.entry == entries.c.number, self._all_of(names))
+
+    def _all_of(self, names: Sequence[str]) -> Condition:
+        return sa.and_(self._tests[names[0]], *self.in_place_of(_ROWS[names[0]], names[1:]))
+
+    def _is_rare(self, name: str) -> bool:
+        if name not in self._rare:
+            beyond = sa.select(_ROWS[name].c.entry).where(self._tests[name]).offset(_RARE).limit(1)
+            self._rare[name] = self._connection.scalar(beyond) is None
+        return self._rare[name]
+
+    def _test(self, name: str, spellings: Sequence[str]) -> Condition:
+        row, kinds = _ROWS[name].c, KINDS[name]
+        if kinds[0] in ("input", "output"):
+            return row.kind.in_(kinds) & sa.or_(*(self._fits(row, kinds, spelling) for spelling in spellings))
+        return row.kind.in_(kinds) & row.value.in_([comparable(name, spelling) for spelling in spellings])
+
+    def _fits(self, row: Any, kinds: Sequence[str], mode: str) -> Condition:
+        """`card.media.compatible`, in SQL."""
+        value = comparable("input", mode)
+        family, slash, subtype = value.partition("/")
+        fits: Condition
+        if value == "*/*":
+            fits = row.value.contains("/")
+        elif subtype == "*":
+            # "0" is the character after "/".
+            fits = (row.value == "*/*") | ((row.value >= f"{family}/") & (row.value < f"{family}0"))
+        else:
+            fits = row.value.in_([value, f"{family}/*", "*/*"] if slash else [value])
+        if ";" not in mode:
+            return fits
+        labels = sa.select(row.label).distinct().where(row.kind.in_(kinds), fits, row.label.contains(";"))
+        return fits & ~row.label.in_([each for each in self._connection.scalars(labels) if not compatible(each, mode)])

@@ -1,0 +1,91 @@
+"""BM25 over the entries that a caller may see.
+
+The databases' own ranking functions differ from each other, and FTS5's weighs a word by all entries, so that its
+scores would tell of hidden ones.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
+
+import orjson
+import sqlalchemy as sa
+
+from cardwright.catalog.search.filters import Condition, Filters
+from cardwright.catalog.search.tables import among, texts
+from cardwright.catalog.search.text import in_name, terms, whole_name
+from cardwright.catalog.search.words import holders, holding_any
+from cardwright.catalog.store.tables import entries
+
+MOST_QUERY_TERMS = 64
+SAMPLE = 1000
+"""How rare a term is, is judged by this many of the entries that the caller may see, the newest."""
+
+_SATURATION = 1.2
+_LENGTH_EFFECT = 0.75
+_LEADING_SHARE = 0.25
+_NAME_BONUS = 0.5
+
+
+class Wording:
+    """A query's terms, and how well entries hold them."""
+
+    def __init__(self, connection: sa.Connection, allowed: Condition, text: str) -> None:
+        self._connection = connection
+        found = list(terms(text, is_query=True)) or list(terms(text, is_query=True, keep_stop_words=True))
+        self.terms = list(dict.fromkeys(found))[:MOST_QUERY_TERMS]
+        self._whole_name = whole_name(text)
+        self.namesakes: set[int] = set()
+        """The entries whose name is the query, once `candidates` has run."""
+
+        newest = sa.select(entries.c.number).where(allowed).order_by(entries.c.number.desc()).limit(SAMPLE)
+        sampled = sa.select(
+            sa.func.count(), sa.func.sum(texts.c.length), sa.func.aggregate_strings(texts.c.weights, "")
+        )
+        size, length, weights = connection.execute(sampled.where(texts.c.entry.in_(newest))).one()
+        self._sampled: int = size
+        self._mean_length: float = length / size if length else 1
+        self._counts: dict[str, int] = {term: (weights or "").count(f'"{term}"') for term in self.terms}
+        self._rarity = {term: math.log((size + 1) / (count + 0.5)) for term, count in self._counts.items()}
+
+    def matching(self) -> sa.Select[int]:
+        return holding_any(self._connection, [*self.terms, self._whole_name])
+
+    def candidates(self, filters: Filters, most: int, *also: Condition) -> list[int]:
+        """The entries that pass and hold the most of the query. Common terms count only if rare ones find too few."""
+        rarest = sorted(self.terms, key=self._counts.__getitem__)
+        shares = accumulate(self._counts[term] / SAMPLE for term in rarest)
+        leading = max(2, sum(share <= _LEADING_SHARE for share in shares)) if self._sampled == SAMPLE else len(rarest)
+        self.namesakes = set(holders(self._connection, [self._whole_name])[0])
+        held = dict.fromkeys(self.namesakes, math.inf)
+        for batch in (rarest[:leading], rarest[leading:]):
+            self._add_holders(held, batch)
+            # Sorting is stable, so of equals the newest comes first.
+            ranked = sorted(sorted(held, reverse=True), key=held.__getitem__, reverse=True)
+            found = filters.first(ranked, most, *also)
+            if len(found) == most or leading >= len(rarest):
+                break
+        return found
+
+    def _add_holders(self, held: dict[int, float], batch: Sequence[str]) -> None:
+        worth = {term: self._rarity[term] for term in batch}
+        worth |= {in_name(term): self._rarity[term] * _NAME_BONUS for term in batch}
+        for value, numbers in zip(worth.values(), holders(self._connection, list(worth)), strict=True):
+            for number in numbers:
+                held[number] = held.get(number, 0) + value
+
+    def scores(self, numbers: Iterable[int]) -> dict[int, float]:
+        rows = self._connection.execute(sa.select(texts).where(among(self._connection, texts.c.entry, numbers)))
+        return {entry: self.score(orjson.loads(weights), length) for entry, length, weights in rows.all()}
+
+    def score(self, weights: Mapping[str, int], length: float | None = None) -> float:
+        """From 0 towards 1. One rare term counts the same in a long query as in a short one."""
+        relative_length = 1 if length is None else length / self._mean_length
+        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * relative_length)
+        total = sum(
+            rarity * weight / (weight + damping)
+            for term, rarity in self._rarity.items()
+            if (weight := weights.get(term))
+        )
+        rare_terms = total / math.log((self._sampled + 1) / 0.5) if total else 0
+        return rare_terms / (rare_terms + 1)

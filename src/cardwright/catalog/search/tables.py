@@ -1,0 +1,79 @@
+"""The index's tables. All of it derives from the cards, so a backup needs none of it.
+
+No table has a foreign key: checking one would make embedding wait for locked entries, and risk a deadlock.
+"""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
+
+from cardwright.catalog.store.tables import Number, OrderedText
+
+metadata = sa.MetaData()
+
+texts = sa.Table(
+    "search_texts",
+    metadata,
+    sa.Column("entry", Number, primary_key=True, autoincrement=False),
+    sa.Column("length", sa.Integer, nullable=False),
+    # A JSON object, from each term to its weighted count.
+    sa.Column("weights", sa.Text, nullable=False),
+)
+
+sources = sa.Table(
+    "search_sources",
+    metadata,
+    sa.Column("entry", Number, primary_key=True, autoincrement=False),
+    # Of the passages.
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("skills", sa.JSON, nullable=False),
+    sa.Column("passages", sa.JSON, nullable=False),
+)
+
+facts = sa.Table(
+    "search_facts",
+    metadata,
+    sa.Column("entry", Number, primary_key=True, autoincrement=False),
+    sa.Column("kind", OrderedText, primary_key=True),
+    sa.Column("value", OrderedText, primary_key=True),
+    sa.Column("place", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("label", OrderedText, primary_key=True),
+    sa.Index("search_facts_by_value", "kind", "value", "entry", "place"),
+    sqlite_with_rowid=False,
+)
+
+embedded = sa.Table(
+    "search_embedded",
+    metadata,
+    sa.Column("entry", Number, primary_key=True, autoincrement=False),
+    # The model whose vectors are current. Empty while there are none.
+    sa.Column("model", OrderedText, nullable=False),
+    sa.Column("tick", sa.BigInteger, nullable=False),
+    sa.Index("search_embedded_by_model", "model", "tick"),
+)
+
+vectors = sa.Table(
+    "search_vectors",
+    metadata,
+    sa.Column("entry", Number, primary_key=True, autoincrement=False),
+    sa.Column("points", sa.LargeBinary, nullable=False),
+    sa.Column("passages", sa.LargeBinary, nullable=False),
+)
+
+clock = sa.Table("search_clock", metadata, sa.Column("tick", sa.BigInteger, nullable=False))
+"""One row. Whoever writes vectors advances it and holds its lock, so ticks are in the order of commits."""
+
+
+def is_postgres(connection: sa.Connection) -> bool:
+    return connection.dialect.name == "postgresql"
+
+
+def among(connection: sa.Connection, column: sa.ColumnElement[Any], numbers: Iterable[int]) -> sa.ColumnElement[bool]:
+    """`column IN numbers` with one parameter, since both databases limit how many a statement has."""
+    listed = json.dumps(list(numbers))
+    if is_postgres(connection):
+        return column == sa.any_(sa.cast(sa.literal(f"{{{listed[1:-1]}}}"), postgresql.ARRAY(sa.BigInteger)))
+    return column.in_(sa.select(sa.column("value")).select_from(sa.func.json_each(listed)))
