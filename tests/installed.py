@@ -1,0 +1,203 @@
+"""Installs cardwright as users do, outside the checkout, and tries the core and each extra alone.
+
+The wheel is built from the working tree; the git URL gives the last commit. It needs only the standard library.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import tomllib
+from http.client import HTTPConnection
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+EXTRAS = list(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"])
+HOST, CARD, CARD_PATH = "127.0.0.1", "examples/tides.json", "/.well-known/agent-card.json"
+NAME = json.loads((ROOT / CARD).read_text())["name"]
+DATABASE = ("--db", "sqlite:///catalog.db")
+
+
+class CheckError(Exception):
+    pass
+
+
+class Installation:
+    """A fresh virtual environment, in a folder that holds nothing else but the examples."""
+
+    def __init__(self, python, folder):
+        self.folder = folder
+        shutil.copytree(ROOT / "examples", folder / "examples")
+        subprocess.run([python, "-m", "venv", folder / "venv"], check=True)
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "CARDWRIGHT"))}
+        environment = inherited | {"CARDWRIGHT_HOME": str(folder / "home"), "TOKEN": "test-token"}
+        self._options = {"cwd": folder, "env": environment, "stderr": subprocess.STDOUT, "text": True}
+
+    def run(self, program, *arguments, status=0, says=""):
+        command = [self.folder / "venv/bin" / program, *arguments]
+        done = subprocess.run(command, stdout=subprocess.PIPE, timeout=900, **self._options)
+        if done.returncode != status or says not in done.stdout:
+            expected = f"status {status} and {says!r}"
+            raise CheckError(f"{program} {arguments}: expected {expected}, got {done.returncode}:\n{done.stdout}")
+
+    @contextlib.contextmanager
+    def serving(self, program, *arguments):
+        """Run a server whose last argument is its port, and yield that port once it listens."""
+        with closed_port() as port:
+            command = [self.folder / "venv/bin" / program, *arguments, str(port)]
+        log = self.folder / "server.log"
+        with log.open("w") as output, subprocess.Popen(command, stdout=output, **self._options) as server:
+            try:
+                deadline = time.monotonic() + 120
+                while not is_listening(port):
+                    if server.poll() is not None or time.monotonic() > deadline:
+                        raise CheckError(f"{program} {arguments} did not start:\n{log.read_text()}")
+                    time.sleep(0.1)
+                yield port
+            finally:
+                server.terminate()
+
+
+@contextlib.contextmanager
+def closed_port():
+    with socket.socket() as holder:
+        holder.bind((HOST, 0))
+        yield holder.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
+
+
+def require_pages(port, *paths):
+    for path in paths:
+        with contextlib.closing(HTTPConnection(HOST, port, timeout=60)) as client:
+            client.request("GET", path)
+            if (status := client.getresponse().status) != 200:
+                raise CheckError(f"GET {path}: expected 200, got {status}")
+
+
+def missing(extra):
+    return f"pip install 'cardwright[{extra}]'"
+
+
+def discover(installation, card, *options, **expected):
+    """Discover a card from the standard library's own web server."""
+    target = installation.folder / f"site{CARD_PATH}"
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_text(json.dumps(card))
+    with installation.serving("python", "-m", "http.server", "--bind", HOST, "--directory", "site") as port:
+        installation.run("cardwright", "discover", f"{HOST}:{port}", *options, **expected)
+
+
+def call_a_closed_grpc_port(installation, **expected):
+    with closed_port() as port:
+        interface = {"url": f"{HOST}:{port}", "protocolBinding": "GRPC", "protocolVersion": "1.0"}
+        card = json.loads((ROOT / "examples/parcels.json").read_text())
+        card |= {"supportedInterfaces": [interface], "capabilities": {"extendedAgentCard": True}}
+        credential = ("--bearer-env", "TOKEN", "--credential-origin", f"http://{HOST}:{port}")
+        discover(installation, card, "--extended", *credential, **expected)
+
+
+def search_a_closed_postgres_port(installation, **expected):
+    with closed_port() as port:
+        url = f"postgresql://nobody@{HOST}:{port}/catalog"
+        installation.run("cardwright", "catalog", "search", "tides", "--db", url, **expected)
+
+
+def check_core(installation):
+    installation.run("cardwright", "--help", says="discover")
+    installation.run("cardwright", "lint", CARD)
+    discover(installation, json.loads((ROOT / CARD).read_text()), says=NAME)
+    installation.run("cardwright", "serve", CARD, "--port", "0", status=2, says=missing("server"))
+    installation.run("python", "-c", "import cardwright.sdk", status=1, says=missing("sdk"))
+    call_a_closed_grpc_port(installation, status=2, says=missing("grpc"))
+    if "catalog" in EXTRAS:
+        installation.run("cardwright", "catalog", "search", "tides", *DATABASE, status=2, says=missing("catalog"))
+
+
+def check_server(installation):
+    installation.run("cardwright", "keys", "new", "--keyring", "keys")
+    with installation.serving("cardwright", "serve", CARD, "--keyring", "keys", "--port") as port:
+        require_pages(port, CARD_PATH, "/.well-known/jwks.json", "/healthz")
+        installation.run("cardwright", "discover", f"{HOST}:{port}", says=NAME)
+
+
+def check_sdk(installation):
+    program = f"from cardwright import load, sdk; print(sdk.to_sdk(load(open({CARD!r}).read()).card).name)"
+    installation.run("python", "-c", program, says=NAME)
+
+
+def check_grpc(installation):
+    call_a_closed_grpc_port(installation, status=3, says="error[connection]")
+
+
+def use_the_catalog(installation):
+    installation.run("cardwright", "catalog", "add", CARD, *DATABASE, "--owner", "me", "--approve")
+    installation.run("cardwright", "catalog", "search", "tides", *DATABASE, says=NAME)
+    with installation.serving("cardwright", "catalog", "serve", *DATABASE, "--public", "--port") as port:
+        require_pages(port, "/", "/healthz")
+
+
+def check_catalog(installation):
+    use_the_catalog(installation)
+    search_a_closed_postgres_port(installation, status=2, says=missing("postgres"))
+
+
+def check_postgres(installation):
+    use_the_catalog(installation)
+    search_a_closed_postgres_port(installation, status=3, says="connection")
+
+
+CHECKS = {
+    "server": check_server,
+    "sdk": check_sdk,
+    "grpc": check_grpc,
+    "catalog": check_catalog,
+    "postgres": check_postgres,
+    "semantic": use_the_catalog,
+}
+
+
+def passes(python, folder, title, requirement, check):
+    try:
+        installation = Installation(python, folder / title)
+        installation.run("pip", "install", "--quiet", requirement)
+        check(installation)
+    except CheckError as error:
+        print(f"FAILED {title}: {error}", flush=True)
+        return False
+    print(f"ok     {title}", flush=True)
+    return True
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("python", help="the interpreter to install on")
+    parser.add_argument("only", nargs="*", help="wheel, git or an extra; all of them unless given")
+    arguments = parser.parse_args()
+    if unchecked := set(EXTRAS) - CHECKS.keys():
+        sys.exit(f"Add a check for the extras {sorted(unchecked)}.")
+    if unknown := set(arguments.only) - {"wheel", "git", *EXTRAS}:
+        parser.error(f"there is no check {sorted(unknown)}")
+    with tempfile.TemporaryDirectory(prefix="cardwright-installed-") as name:
+        folder = Path(name)
+        builder = Installation(arguments.python, folder / "builder")
+        builder.run("pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", folder, ROOT)
+        [wheel] = folder.glob("*.whl")
+        cases = {"wheel": (str(wheel), check_core), "git": (f"git+{ROOT.as_uri()}", check_core)}
+        cases |= {extra: (f"{wheel}[{extra}]", CHECKS[extra]) for extra in EXTRAS}
+        results = [passes(arguments.python, folder, title, *cases[title]) for title in arguments.only or cases]
+    print(f"{results.count(True)} passed, {results.count(False)} failed")
+    sys.exit(not all(results))
+
+
+if __name__ == "__main__":
+    main()
