@@ -1,1 +1,47 @@
-"""A curated catalog of agents. Its client is the API; the rest is internal."""
+"""A curated catalog of agents. The client and its values, named in `__all__`, are the API; the rest is internal."""
+
+from cardwright.catalog.client import CatalogClient
+from cardwright.catalog.models import (
+    Deprecation,
+    Edit,
+    Entry,
+    Event,
+    Hit,
+    Identity,
+    Inspection,
+    NewToken,
+    Page,
+    Proposal,
+    Query,
+    Registered,
+    Registration,
+    Remark,
+    Review,
+    Revision,
+    Source,
+    Token,
+    TokenRequest,
+)
+
+__all__ = [
+    "CatalogClient",
+    "Deprecation",
+    "Edit",
+    "Entry",
+    "Event",
+    "Hit",
+    "Identity",
+    "Inspection",
+    "NewToken",
+    "Page",
+    "Proposal",
+    "Query",
+    "Registered",
+    "Registration",
+    "Remark",
+    "Review",
+    "Revision",
+    "Source",
+    "Token",
+    "TokenRequest",
+]

@@ -157,6 +157,10 @@ class Entry(_Value):
     name: str
     description: str
     agent_version: str
+    skills: tuple[str, ...]
+    """The ids of its first 50 skills."""
+    tags: tuple[str, ...]
+    """Their first 50 tags."""
     owner: str
     contact: str
     environment: Environment | None

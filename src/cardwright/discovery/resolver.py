@@ -41,6 +41,7 @@ log = logging.getLogger("cardwright")
 
 FilePath = str | os.PathLike[str]
 _ANY = Needs()
+_NOWHERE = Content(b"")
 
 
 class ResolverOptions(TypedDict, total=False):
@@ -159,7 +160,7 @@ class Resolver:
         given = [credentials] if isinstance(credentials, Credential) else credentials
         if isinstance(target, Remote) and not target.typed:
             given = [credential for credential in given if credential.origins]
-        return await self._resolve(target, Request(Content(b""), needs, given, identity, extended), refresh)
+        return await self._resolve(target, Request(_NOWHERE, needs, given, identity, extended), refresh)
 
     async def resolve_many(
         self,
@@ -258,7 +259,7 @@ class Resolver:
         """`request` still lacks its place, since finding that can fail, and every failure is recorded."""
         resolution, agent = None, target if isinstance(target, str) else ""
         try:
-            request = replace(request, place=locate(target))
+            request = Request(locate(target), request.needs, request.credentials, request.identity, request.extended)
             agent = request.agent
             # If the policy changes meanwhile, its result may already be revoked.
             while resolution is None or resolution.session.policy is not self.policy:
@@ -304,7 +305,7 @@ async def assess_at_origin(resolver: Resolver, target: Target, credentials: Sequ
 
 def session_of(resolver: Resolver) -> tuple[Session, Assessor]:
     """The resolver's connections, policy and keys, for a caller that stores cards itself."""
-    return resolver._resolution(Request(Content(b""), _ANY, (), "", False), refresh=False).session, resolver._assessor
+    return resolver._resolution(Request(_NOWHERE, _ANY, (), "", False), refresh=False).session, resolver._assessor
 
 
 def _group(target: Target) -> object:

@@ -27,6 +27,7 @@ class Database:
         self.name = printable(address.set(query={}).render_as_string() if self.is_postgres else address.database or "")
         """Says which database this is, without its password."""
         self.engine = _postgres_engine(address) if self.is_postgres else _sqlite_engine(address)
+        self._writer = self.engine.execution_options(writes=True)
         # SQLite's waiting writers poll, so among threads a lock is both fairer and faster.
         self._one_writer: AbstractContextManager[Any] = nullcontext() if self.is_postgres else threading.RLock()
         try:
@@ -49,9 +50,8 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """One transaction, which is on disk when the block ends."""
-        with self._one_writer, self._translating(), self.engine.connect() as connection:
-            with connection.execution_options(writes=True).begin():
-                yield connection
+        with self._one_writer, self._translating(), self._writer.begin() as connection:
+            yield connection
 
     def insert(self, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
         """An INSERT that has `on_conflict_do_update` and `on_conflict_do_nothing`."""

@@ -46,6 +46,8 @@ class EntryRecord:
     folded_name: str = ""
     description: str = ""
     agent_version: str = ""
+    skills: Sequence[str] = ()
+    tags: Sequence[str] = ()
     content_digest: str = ""
     trust: Decision = "restricted"
     signature: Status = "unsigned"
@@ -126,6 +128,8 @@ class Change:
             entry.number = connection.execute(sa.insert(entries).returning(entries.c.number), _row(entry)).scalar_one()
             self._add_teams(entry.teams)
         self.before = replace(entry)
+        self.is_card_new = False
+        """Whether the shown revision's view has changed, as it may when the policy does."""
         self._revisions: dict[int, RevisionRecord] = {}
         self._events: list[tuple[str, Json]] = []
 

@@ -38,6 +38,8 @@ def upgrade() -> None:
         sa.Column("folded_name", OrderedText, nullable=False),
         sa.Column("description", sa.Text, nullable=False),
         sa.Column("agent_version", sa.Text, nullable=False),
+        sa.Column("skills", sa.JSON, nullable=False),
+        sa.Column("tags", sa.JSON, nullable=False),
         sa.Column("content_digest", sa.Text, nullable=False),
         sa.Column("trust", sa.Text, nullable=False),
         sa.Column("signature", sa.Text, nullable=False),

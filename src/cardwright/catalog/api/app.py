@@ -1,0 +1,117 @@
+"""Puts the routes together, behind what every request passes: a size limit, a log line and metrics."""
+
+import logging
+import time
+from http import HTTPStatus
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cardwright.catalog import metrics
+from cardwright.catalog.api import ard, rest, serving
+from cardwright.catalog.api.site import Site
+from cardwright.catalog.models import Problem
+from cardwright.catalog.problems import invalid, problem_of
+from cardwright.errors import CardwrightError
+
+log = logging.getLogger("cardwright")
+
+_BODY_IN_CARDS = 4
+"""A card grows when it is escaped inside JSON or a form."""
+
+
+def create_app(site: Site) -> FastAPI:
+    # The interactive pages of FastAPI load their scripts from a CDN.
+    app = FastAPI(
+        title="cardwright catalog",
+        version=version("cardwright"),
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.site = site
+    for router in (rest.router, ard.router, serving.router):
+        app.include_router(router)
+    for kind in (CardwrightError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _answer_error)
+    app.add_middleware(_Gate, most_bytes=_BODY_IN_CARDS * site.catalog.limits.card_bytes)
+    return app
+
+
+def _answer_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        error = invalid(error.errors())
+    if isinstance(error, CardwrightError):
+        problem = problem_of(error)
+        if problem.status == 503:
+            log.error("A request could not be answered: %s", error.message)
+    else:
+        status = HTTPStatus(error.status_code if isinstance(error, HTTPException) else 500)
+        code = {404: "unknown", 413: "too-large", 500: "server-error"}.get(status, "usage")
+        detail = error.detail if isinstance(error, HTTPException) else "the catalog failed; its log says why"
+        problem = Problem(title=status.phrase, status=status.value, detail=detail, code=code)
+    if request.scope["path"] in ard.PATHS:
+        response = ard.error_response(problem)
+    else:
+        response = JSONResponse(problem.to_dict(), problem.status, media_type="application/problem+json")
+    response.headers.update(getattr(error, "headers", None) or {})
+    if problem.status == 401:
+        response.headers["WWW-Authenticate"] = 'Bearer realm="catalog"'
+    elif problem.status in (429, 503):
+        response.headers["Retry-After"] = "1"
+    return response
+
+
+class _Gate:
+    def __init__(self, app: ASGIApp, most_bytes: int) -> None:
+        self._app, self._most_bytes = app, most_bytes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started, status, received = time.perf_counter(), 500, 0
+        stated = Headers(scope=scope).get("content-length", "")
+
+        def refuse_past(size: int) -> None:
+            if size > self._most_bytes:
+                raise HTTPException(413, f"the request's body is larger than {self._most_bytes:,} bytes")
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            refuse_past(int(stated[:20]) if stated.isdecimal() else 0)
+            message = await receive()
+            received += len(message.get("body", b""))
+            refuse_past(received)
+            return message
+
+        async def send_guarded(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, headers = message["status"], MutableHeaders(scope=message)
+                headers.setdefault("Cache-Control", "no-store")
+                headers.setdefault("X-Content-Type-Options", "nosniff")
+            await send(message)
+
+        try:
+            await self._app(scope, receive_within_limit, send_guarded)
+        finally:
+            _record(scope, status, time.perf_counter() - started)
+
+
+def _record(scope: Scope, status: int, seconds: float) -> None:
+    """The route's pattern stands for the URL, whose query may hold a sign-in code or what someone searched for."""
+    route: Any = scope.get("route")
+    pattern = getattr(route, "path", "other")
+    method = scope["method"] if scope["method"] in getattr(route, "methods", ()) else "other"
+    metrics.REQUESTS.labels(method, pattern, status).inc()
+    metrics.REQUEST_SECONDS.labels(pattern).observe(seconds)
+    if status != 200 or pattern not in ("/healthz", "/readyz"):
+        fields = {"method": method, "route": pattern, "status": status, "ms": round(seconds * 1000, 1)}
+        log.info("request", extra={"fields": fields | {"actor": scope.get("state", {}).get("actor")}})

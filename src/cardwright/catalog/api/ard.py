@@ -1,0 +1,182 @@
+"""The routes of Agentic Resource Discovery, at its version 0.5. It is a draft, so all of it is in this module."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+import fastapi
+from fastapi import APIRouter, Response
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from cardwright.catalog.api.site import CallersDesk
+from cardwright.catalog.models import MOST_IN_A_PAGE, Hit, Json, Page, Problem, Query
+from cardwright.catalog.problems import invalid
+from cardwright.catalog.service.desk import Desk
+from cardwright.discovery.listing import CARD_TYPE, LISTING_PATH
+from cardwright.errors import UsageError
+from cardwright.hosts import origin_of
+from cardwright.text import listed, quote
+from cardwright.times import parse_instant, timestamp
+
+PATHS = ("/search", "/explore", "/agents", LISTING_PATH)
+MOST_LISTED = 1000
+
+_ERROR_CODES = {401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 404: "NOT_FOUND", 429: "RATE_LIMIT_EXCEEDED"}
+_CHOICES = {
+    "tags": "tag",
+    "capabilities": "skill",
+    **{f"metadata.{name}": name for name in ("owner", "environment", "lifecycle", "trust", "classification")},
+}
+_SINGLE = {"displayName": "name", "createdAfter": "created_after", "updatedAfter": "updated_after"}
+_OF_THE_CATALOG = ("type", "publisher", "publisherId")
+_ORDERS = {"displayname": "name", "name": "name", "createdat": "created", "updatedat": "updated"}
+_CONDITION = re.compile(
+    r"""\s*+([\w.]++)\s*+(=|>)\s*+(?:'((?:[^']|'')*+)'|"([^"]*+)"|([^\s'"]++))\s*+(?:(AND)\b|\Z)""", re.I
+)
+
+
+class ArdError(BaseModel):
+    errorCode: str  # noqa: N815
+    message: str
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class ArdQuery(_Strict):
+    text: str
+    filter: dict[str, str | list[str]] = {}
+
+
+class ArdSearch(_Strict):
+    query: ArdQuery
+    federation: Literal["auto", "referrals", "none"] = "auto"
+    """The catalog knows no other registries, so each gives the same."""
+    page_size: int = Field(default=10, alias="pageSize")
+    page_token: str | None = Field(default=None, alias="pageToken")
+
+
+router = APIRouter(tags=["ARD (draft)"], responses={"4XX": {"model": ArdError}, 503: {"model": ArdError}})
+
+
+def error_response(problem: Problem) -> Response:
+    code = _ERROR_CODES.get(problem.status, "INVALID_ARGUMENT" if problem.status < 500 else "INTERNAL_ERROR")
+    return JSONResponse({"errorCode": code, "message": problem.detail}, problem.status)
+
+
+@router.post("/search")
+def ard_search(desk: CallersDesk, request: ArdSearch) -> Json:
+    conditions = {key: [value] if isinstance(value, str) else value for key, value in request.query.filter.items()}
+    page = _page(desk, conditions, request.page_size, request.page_token, text=request.query.text)
+    results = [
+        _item(desk, hit) | {"score": round(100 * (hit.score or 0)), "source": f"{desk.base_url}/"} for hit in page.hits
+    ]
+    return {"results": results, **_token(page)}
+
+
+@router.post("/explore", status_code=501, responses={501: {"model": ArdError}})
+def ard_explore(desk: CallersDesk) -> Json:
+    """The draft lets a registry leave this out."""
+    return {"errorCode": "NOT_IMPLEMENTED", "message": "For counts, ask /api/v1/entries?facets=true."}
+
+
+@router.get("/agents")
+def ard_list(
+    desk: CallersDesk,
+    filter: Annotated[str, fastapi.Query(max_length=2000)] = "",
+    order_by: Annotated[str, fastapi.Query(alias="orderBy")] = "",
+    page_size: Annotated[int, fastapi.Query(alias="pageSize")] = 20,
+    page_token: Annotated[str | None, fastapi.Query(alias="pageToken")] = None,
+) -> Json:
+    page = _page(desk, parse_filter(filter), page_size, page_token, order=_order(order_by), total=True)
+    return {"items": [_item(desk, hit) for hit in page.hits], "total": page.total, **_token(page)}
+
+
+@router.get(LISTING_PATH)
+def ard_manifest(desk: CallersDesk) -> Json:
+    """The first thousand entries by name. The format has no pages; `/agents` has."""
+
+    def items() -> Iterator[Json]:
+        cursor = None
+        for _ in range(MOST_LISTED // MOST_IN_A_PAGE):
+            page = desk.search(Query(limit=MOST_IN_A_PAGE, cursor=cursor))
+            yield from (_item(desk, hit) for hit in page.hits)
+            if not (cursor := page.cursor):
+                return
+
+    return {"specVersion": "1.0", "host": {"displayName": "Agent catalog"}, "entries": list(items())}
+
+
+def parse_filter(expression: str) -> dict[str, list[str]]:
+    """Read `field = 'a,b' AND createdAfter > '2026-01-01'`, as the draft's appendix and its example have it."""
+    conditions: dict[str, list[str]] = {}
+    position, goes_on = 0, bool(expression.strip())
+    while goes_on:
+        match = _CONDITION.match(expression, position)
+        if match is None or match[1] in conditions or (match[2] == ">" and not match[1].endswith("After")):
+            hint = "each field stands once, as in displayName = 'tides' AND createdAfter > '2026-01-01'"
+            raise UsageError("usage", f"the filter cannot be read from character {position + 1}; {hint}")
+        value = match[3].replace("''", "'") if match[3] else match[4] or match[5] or ""
+        conditions[match[1]] = [value] if match[1] in _SINGLE else [each.strip() for each in value.split(",")]
+        position, goes_on = match.end(), bool(match[6])
+    return conditions
+
+
+def _order(order_by: str) -> str:
+    match order_by.lower().replace("_", "").split() or ["name"]:
+        case [field, *direction] if field in _ORDERS and direction in ([], ["asc"], ["desc"]):
+            return "-" * (direction == ["desc"]) + _ORDERS[field]
+    raise UsageError("usage", "orderBy takes displayName, createdAt or updatedAt, and then ASC or DESC")
+
+
+def _page(desk: Desk, conditions: Mapping[str, Sequence[str]], size: int, token: str | None, **members: Any) -> Page:
+    own = {"type": CARD_TYPE, "publisher": _publisher(desk), "publisherId": _publisher(desk)}
+    can_match = True
+    for field, values in conditions.items():
+        if field in _CHOICES:
+            members[_CHOICES[field]] = values
+        elif field in _OF_THE_CATALOG:
+            can_match &= not values or own[field] in map(str.lower, values)
+        elif field in _SINGLE and len(values) == 1:
+            members[_SINGLE[field]] = values[0] if field == "displayName" else parse_instant(values[0]) or values[0]
+        else:
+            known = listed([*_CHOICES, *_OF_THE_CATALOG], most=20)
+            raise UsageError(
+                "usage", f"cannot filter on {quote(field)}; use {known}, or with one value {listed(_SINGLE, 'or')}"
+            )
+    try:
+        query = Query(limit=min(size, MOST_IN_A_PAGE) if size > 0 else 10, cursor=token or None, **members)
+    except ValidationError as error:
+        raise invalid(error.errors()) from None
+    return desk.search(query) if can_match else Page(hits=(), cursor=None, ranking="none", total=0)
+
+
+def _token(page: Page) -> Json:
+    return {"pageToken": page.cursor} if page.cursor else {}
+
+
+def _publisher(desk: Desk) -> str:
+    origin = origin_of(desk.base_url)
+    return re.sub(r"[^a-z0-9.-]", "-", origin.host) if origin else "localhost"
+
+
+def _item(desk: Desk, hit: Hit) -> Json:
+    entry = hit.entry
+    facts = {
+        name: getattr(entry, name)
+        for name in ("owner", "environment", "classification", "lifecycle", "trust", "drifted")
+    }
+    return {
+        "identifier": f"urn:air:{_publisher(desk)}:agent:{entry.id}",
+        "displayName": entry.name,
+        "type": CARD_TYPE,
+        "url": entry.card_url,
+        "description": entry.description,
+        "version": entry.agent_version,
+        "updatedAt": timestamp(entry.updated_at),
+        "tags": entry.tags,
+        "capabilities": entry.skills,
+        "metadata": facts | {"matchedSkill": hit.skill and hit.skill.id},
+    }

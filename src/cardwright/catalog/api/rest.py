@@ -1,0 +1,204 @@
+"""The REST API. Each route is one call of the caller's desk."""
+
+import re
+from typing import Annotated, Any
+
+import fastapi
+from fastapi import APIRouter, Header, Path, Response
+
+from cardwright.catalog.api.site import CallersDesk
+from cardwright.catalog.models import (
+    Batch,
+    BatchResult,
+    Deprecation,
+    Edit,
+    Entry,
+    Event,
+    Identity,
+    Inspection,
+    Listing,
+    NewToken,
+    Page,
+    Proposal,
+    Query,
+    Registered,
+    Registration,
+    Remark,
+    Review,
+    Revision,
+    Source,
+    Token,
+    TokenRequest,
+)
+from cardwright.catalog.problems import problem_of
+from cardwright.errors import CardwrightError, UsageError
+
+_PROBLEM = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"description": "The request was refused.", "content": _PROBLEM},
+    503: {"description": "The database or the policy cannot be used.", "content": _PROBLEM},
+}
+router = APIRouter(prefix="/api/v1", responses=PROBLEMS)
+
+_HIGHEST = 2**31 - 1
+Before = Annotated[int | None, fastapi.Query(ge=1, le=_HIGHEST, description="The lowest `number` of the page before.")]
+
+
+def _tagged(entry: Entry, response: Response) -> Entry:
+    response.headers["ETag"] = f'"{entry.version}"'
+    return entry
+
+
+@router.get("/me", tags=["access"])
+def identity(desk: CallersDesk) -> Identity:
+    return desk.identity()
+
+
+@router.get("/entries", tags=["reading"])
+def search(desk: CallersDesk, query: Annotated[Query, fastapi.Query()]) -> Page:
+    """Search and filter. By default only approved entries that the trust policy accepts."""
+    return desk.search(query)
+
+
+@router.post("/entries", tags=["publishing"], status_code=201, responses={200: {"model": Registered}})
+def register(desk: CallersDesk, registration: Registration, response: Response) -> Registered:
+    """201 for a new entry, and 200 if the owner already has one for this source."""
+    registered = desk.register(registration)
+    response.status_code = 201 if registered.created else 200
+    response.headers["Location"] = f"{desk.base_url}{router.prefix}/entries/{registered.entry.id}"
+    return registered
+
+
+@router.post("/batches", tags=["publishing"])
+def register_many(desk: CallersDesk, batch: Batch) -> list[BatchResult]:
+    """One result for each registration, in order. One that fails does not stop the rest."""
+    return [
+        BatchResult(problem=problem_of(each)) if isinstance(each, CardwrightError) else BatchResult(registered=each)
+        for each in desk.register_many(batch.registrations)
+    ]
+
+
+@router.post("/listings", tags=["publishing"])
+def read_listing(desk: CallersDesk, listing: Listing) -> list[Source]:
+    """The A2A agents of an ai-catalog.json, as sources to register."""
+    return desk.read_listing(listing.url)
+
+
+@router.post("/previews", tags=["publishing"])
+def preview(desk: CallersDesk, source: Source) -> Inspection:
+    """A card's findings and trust, without registering it."""
+    return desk.preview(source)
+
+
+@router.get("/entries/{entry_id}", tags=["reading"])
+def entry(desk: CallersDesk, entry_id: str, response: Response) -> Entry:
+    return _tagged(desk.entry(entry_id), response)
+
+
+@router.patch("/entries/{entry_id}", tags=["publishing"])
+def edit(
+    desk: CallersDesk,
+    entry_id: str,
+    edit: Edit,
+    response: Response,
+    if_match: Annotated[str | None, Header(description="The entry's ETag. 412 if it has changed since.")] = None,
+) -> Entry:
+    # A proxy that compresses may have weakened the tag.
+    version = re.fullmatch(r'(?:W/)?"?([0-9]{1,9})"?', if_match or "")
+    if version is None:
+        raise UsageError("version-needed", "an edit needs If-Match, with the ETag of the entry as you read it")
+    return _tagged(desk.edit(entry_id, edit, int(version[1])), response)
+
+
+@router.post("/entries/{entry_id}/refresh", tags=["publishing"])
+def refresh(desk: CallersDesk, entry_id: str) -> Entry:
+    """Ask the origin now. If that fails, the entry's health says why."""
+    return desk.refresh(entry_id)
+
+
+@router.get("/entries/{entry_id}/revisions", tags=["reading"])
+def revisions(desk: CallersDesk, entry_id: str, before: Before = None) -> list[Revision]:
+    """Ten at a time, the newest first. Readers get only the approved one."""
+    return desk.revisions(entry_id, before)
+
+
+@router.get("/entries/{entry_id}/revisions/current", tags=["reading"])
+def current_revision(desk: CallersDesk, entry_id: str) -> Revision:
+    """The approved revision, or the latest while none is approved."""
+    return desk.revision(entry_id)
+
+
+@router.get("/entries/{entry_id}/revisions/{number}", tags=["reading"])
+def revision(desk: CallersDesk, entry_id: str, number: Annotated[int, Path(ge=1, le=_HIGHEST)]) -> Revision:
+    return desk.revision(entry_id, number)
+
+
+@router.get("/entries/{entry_id}/history", tags=["reading"])
+def history(desk: CallersDesk, entry_id: str, before: Before = None) -> list[Event]:
+    """A hundred at a time, the newest first."""
+    return desk.history(entry_id, before)
+
+
+@router.get("/queue", tags=["reviewing"])
+def queue(desk: CallersDesk) -> list[Entry]:
+    """The first hundred entries that wait for review, the worst first."""
+    return desk.queue()
+
+
+@router.get("/entries/{entry_id}/proposal", tags=["reviewing"])
+def proposal(desk: CallersDesk, entry_id: str) -> Proposal:
+    """The approved card, the latest one, and what changed between them."""
+    return desk.proposal(entry_id)
+
+
+@router.post("/entries/{entry_id}/approve", tags=["reviewing"])
+def approve(desk: CallersDesk, entry_id: str, review: Review) -> Entry:
+    """409 if the digest is not that of the latest card. Approving also ends a suspension."""
+    return desk.approve(entry_id, review)
+
+
+@router.post("/entries/{entry_id}/reject", tags=["reviewing"])
+def reject(desk: CallersDesk, entry_id: str, review: Review) -> Entry:
+    return desk.reject(entry_id, review)
+
+
+@router.post("/entries/{entry_id}/suspend", tags=["reviewing"])
+def suspend(desk: CallersDesk, entry_id: str, remark: Remark) -> Entry:
+    return desk.suspend(entry_id, remark)
+
+
+@router.put("/entries/{entry_id}/deprecation", tags=["publishing"])
+def deprecate(desk: CallersDesk, entry_id: str, deprecation: Deprecation) -> Entry:
+    return desk.deprecate(entry_id, deprecation)
+
+
+@router.delete("/entries/{entry_id}/deprecation", tags=["publishing"])
+def undeprecate(desk: CallersDesk, entry_id: str) -> Entry:
+    return desk.undeprecate(entry_id)
+
+
+@router.post("/entries/{entry_id}/decommission", tags=["publishing"])
+def decommission(desk: CallersDesk, entry_id: str, remark: Remark) -> Entry:
+    """Final. The entry and its history stay."""
+    return desk.decommission(entry_id, remark)
+
+
+@router.get("/tokens", tags=["access"])
+def tokens(desk: CallersDesk) -> list[Token]:
+    return desk.tokens()
+
+
+@router.post("/tokens", tags=["access"], status_code=201)
+def create_token(desk: CallersDesk, request: TokenRequest) -> NewToken:
+    return desk.create_token(request)
+
+
+@router.delete("/tokens/{token_id}", tags=["access"])
+def revoke_token(desk: CallersDesk, token_id: str) -> Token:
+    return desk.revoke_token(token_id)
+
+
+@router.get("/audit", tags=["access"])
+def audit(desk: CallersDesk, before: Before = None) -> list[Event]:
+    """A hundred at a time, the newest first."""
+    return desk.audit(before)

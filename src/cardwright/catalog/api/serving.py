@@ -1,0 +1,54 @@
+"""The routes beside the API: each entry's card, health and metrics."""
+
+from datetime import UTC, datetime, time
+from email.utils import format_datetime
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from cardwright.catalog import metrics
+from cardwright.catalog.api.rest import PROBLEMS
+from cardwright.catalog.api.site import CallersDesk, site_of
+from cardwright.discovery.locate import CARD_PATH
+from cardwright.publish.documents import Document
+
+router = APIRouter(responses=PROBLEMS)
+
+
+@router.head(f"/agents/{{entry_id}}{CARD_PATH}", include_in_schema=False)
+@router.get(f"/agents/{{entry_id}}{CARD_PATH}", tags=["reading"], responses={304: {"description": "Not modified."}})
+def card(desk: CallersDesk, entry_id: str, request: Request) -> Response:
+    """The approved card as it was received. To an A2A client, `/agents/{entry_id}` is the agent's base URL."""
+    served = desk.served_card(entry_id)
+    is_open = served.is_public and site_of(request).public
+    # Always revalidated, so that a suspension or a revoked key reaches every caller at once.
+    document = Document(served.body, modified=served.since, max_age=0, vary=None if is_open else ["Authorization"])
+    status, headers, body = document.answer(request.method, request.scope["headers"])
+    response = Response(body, status)
+    response.raw_headers = list(headers)
+    if served.sunset:
+        response.headers["Sunset"] = format_datetime(datetime.combine(served.sunset, time(), UTC), usegmt=True)
+    return response
+
+
+@router.get("/healthz", tags=["operating"])
+async def health() -> dict[str, str]:
+    """The process is alive."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz", tags=["operating"])
+def readiness(request: Request) -> dict[str, str]:
+    """The database answers, its schema is known, and the policy is in force."""
+    catalog = site_of(request).catalog
+    catalog.database.schema()
+    catalog.follow_policy()
+    return {"status": "ok"}
+
+
+@router.get("/metrics", tags=["operating"], response_class=Response)
+def prometheus_metrics(desk: CallersDesk) -> Response:
+    """For admins, since it counts every entry."""
+    desk.actor.require("admin")
+    metrics.measure(desk.catalog.database, desk.catalog.clock())
+    return Response(generate_latest(metrics.REGISTRY), media_type=CONTENT_TYPE_LATEST)

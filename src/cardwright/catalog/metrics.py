@@ -1,0 +1,35 @@
+"""What Prometheus is told. No label holds an entry's name or id."""
+
+from typing import get_args
+
+import sqlalchemy as sa
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from cardwright.catalog.models import Lifecycle
+from cardwright.catalog.store.database import Database
+from cardwright.catalog.store.tables import entries
+
+REGISTRY = CollectorRegistry()
+ProcessCollector(registry=REGISTRY)
+
+REQUESTS = Counter("cardwright_requests", "Requests answered.", ["method", "route", "status"], registry=REGISTRY)
+REQUEST_SECONDS = Histogram("cardwright_request_seconds", "Time to answer.", ["route"], registry=REGISTRY)
+REFRESHES = Counter("cardwright_refreshes", "Refreshes, by the entry's health after.", ["health"], registry=REGISTRY)
+WEBHOOK_CALLS = Counter("cardwright_webhook_calls", "Calls of the webhook.", ["outcome"], registry=REGISTRY)
+ENTRIES = Gauge("cardwright_entries", "Entries in the database.", ["lifecycle"], registry=REGISTRY)
+WAITING = Gauge("cardwright_entries_waiting", "Entries that wait for review.", registry=REGISTRY)
+LAG = Gauge("cardwright_refresh_lag_seconds", "How overdue the most overdue refresh is.", registry=REGISTRY)
+
+
+def measure(database: Database, now: float) -> None:
+    """Bring up to date the gauges that come from the database."""
+    by_lifecycle = sa.select(entries.c.lifecycle, sa.func.count()).group_by(entries.c.lifecycle)
+    with database.reading() as connection:
+        counts = dict(connection.execute(by_lifecycle).all())
+        waiting, due = connection.execute(
+            sa.select(sa.func.count(entries.c.waiting), sa.func.min(entries.c.due_at))
+        ).one()
+    for lifecycle in get_args(Lifecycle):
+        ENTRIES.labels(lifecycle).set(counts.get(lifecycle, 0))
+    WAITING.set(waiting)
+    LAG.set(max(0, now - (due or now)))

@@ -1,0 +1,105 @@
+"""One process's hold on a catalog: its database, its search and its way to the agents."""
+
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Self, Unpack
+
+import sqlalchemy as sa
+
+from cardwright.catalog.access import Actor, visible_to
+from cardwright.catalog.search.engine import DEFAULT_MODEL, Search
+from cardwright.catalog.service.inspection import Inspector
+from cardwright.catalog.store.database import Database
+from cardwright.catalog.store.records import Change, EntryRecord, load_entries
+from cardwright.catalog.store.tables import entries, settings
+from cardwright.discovery.resolver import ResolverOptions
+from cardwright.errors import CardError
+from cardwright.storage.policy_file import Policy
+
+if TYPE_CHECKING:
+    from cardwright.catalog.service.desk import Desk
+
+WATCHER = Actor("watcher", frozenset({"admin"}))
+
+
+class Catalog:
+    """Threads may share one. `min_refresh` is the least seconds between two refreshes of an entry."""
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        model: str | None = DEFAULT_MODEL,
+        min_refresh: float = 60,
+        **options: Unpack[ResolverOptions],
+    ) -> None:
+        self.clock = options.get("clock", time.time)
+        self.min_refresh = min_refresh
+        self.inspector = Inspector(options)
+        self.limits = self.inspector.limits
+        self.database = Database(url)
+        self.search = Search(self.database, model)
+        self._applied: Policy | None = None
+        self._applying = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.inspector.close()
+        self.database.close()
+
+    def desk(self, actor: Actor, base_url: str = "") -> "Desk":
+        """All that one caller can do. `base_url` is where the catalog is served, for the URLs of cards."""
+        from cardwright.catalog.service.desk import Desk
+
+        return Desk(self, actor, base_url)
+
+    def follow_policy(self) -> None:
+        """Apply a changed policy to what is stored. Servers call it before they answer."""
+        if self.inspector.policy is self._applied:
+            return
+        from cardwright.catalog.service.refreshing import apply_policy
+
+        with self._applying:
+            if (policy := self.inspector.policy) is not self._applied:
+                apply_policy(self, policy)
+                self._applied = policy
+
+    def find(self, connection: sa.Connection, actor: Actor, entry_id: str, *, lock: bool = False) -> EntryRecord:
+        """An entry that the caller may not see is unknown, in the same words as one that does not exist."""
+        chosen = sa.select(entries).where(entries.c.id == entry_id, visible_to(actor))
+        found = load_entries(connection, chosen.with_for_update() if lock else chosen) if entry_id.isalnum() else []
+        if not found:
+            raise CardError("unknown", "there is no such entry", "Find its id with `cardwright catalog search`.")
+        return found[0]
+
+    @contextmanager
+    def changing(self, actor: Actor, entry_id: str) -> Iterator[Change]:
+        with self.database.writing() as connection:
+            change = Change(connection, self.find(connection, actor, entry_id, lock=True), actor.name, self.clock())
+            yield change
+            change.save()
+
+    def set(self, connection: sa.Connection, name: str, value: str) -> bool:
+        """Store a setting that replicas share, and return whether that changed it."""
+        insert = self.database.insert(settings).values(name=name, value=value)
+        changing = insert.on_conflict_do_update(
+            index_elements=["name"], set_={"value": value}, where=settings.c.value != value
+        )
+        return connection.scalar(changing.returning(settings.c.name)) is not None
+
+    @cached_property
+    def secret(self) -> str:
+        """A key that all replicas have, for signing cookies."""
+        with self.database.writing() as connection:
+            insert = self.database.insert(settings).values(name="secret", value=secrets.token_hex(32))
+            connection.execute(insert.on_conflict_do_nothing())
+            return str(connection.scalar(sa.select(settings.c.value).where(settings.c.name == "secret")))

@@ -1,0 +1,202 @@
+"""Adding entries, and changing what their owners say of them."""
+
+import base64
+import hashlib
+import secrets
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import get_args
+
+import sqlalchemy as sa
+
+from cardwright.catalog.models import Classification, Details, Edit, Entry, Inspection, Registered, Registration, Source
+from cardwright.catalog.service.inspection import Seen
+from cardwright.catalog.service.refreshing import record_health, refresh_now
+from cardwright.catalog.service.reviewing import Reviewing
+from cardwright.catalog.service.revising import settle, take_in
+from cardwright.catalog.service.schedule import lane_of
+from cardwright.catalog.store.records import Change, EntryRecord, load_entries
+from cardwright.catalog.store.tables import entries
+from cardwright.discovery.listing import ListedAgent
+from cardwright.discovery.locate import Content, Remote, locate_remote
+from cardwright.errors import CardError, CardwrightError
+from cardwright.text import shown_url, to_json
+
+_AT_ONCE = 16
+_WIDEST_FIRST = get_args(Classification)
+
+
+def source_of(agent: ListedAgent) -> Source:
+    target = agent.target
+    return (
+        Source(url=target.urls[0])
+        if isinstance(target, Remote)
+        else Source(content=to_json(target.data if isinstance(target, Content) else None))
+    )
+
+
+class Registering(Reviewing):
+    def preview(self, source: Source) -> Inspection:
+        """Say what registering would find, and store nothing."""
+        self.actor.require("publisher")
+        return Inspection.model_validate(vars(self.catalog.inspector.inspect(source).revision))
+
+    def read_listing(self, url: str) -> list[Source]:
+        self.actor.require("publisher")
+        return [source_of(each) for each in self.catalog.inspector.read_listing(url)]
+
+    def register(self, registration: Registration) -> Registered:
+        """Registering a source again updates the owner's entry for it, with the details that are given."""
+        self._require_publisher(registration.owner)
+        if registration.approve and not self.actor.has("admin"):
+            raise self.actor.refusal("nobody but an admin approves their own entry")
+        source = registration.source
+        seen = None if source.url else self._acceptable(source)
+        key = _key(source, seen)
+        if known := self._entry_for(registration.owner, key):
+            return Registered(entry=self._register_again(known, registration, seen), created=False)
+        seen = seen or self._acceptable(source)
+        try:
+            return Registered(entry=self._add(registration, key, seen), created=True)
+        except sa.exc.IntegrityError:
+            if self._entry_for(registration.owner, key) is None:
+                raise
+            return self.register(registration)
+
+    def register_many(self, registrations: Sequence[Registration]) -> Iterator[Registered | CardwrightError]:
+        """Yield each one's result or error, in their order."""
+        self.actor.require("publisher")
+
+        def one(registration: Registration) -> Registered | CardwrightError:
+            try:
+                return self.register(registration)
+            except CardwrightError as error:
+                return error
+
+        with ThreadPoolExecutor(_AT_ONCE if any(each.source.url for each in registrations) else 1) as threads:
+            yield from threads.map(one, registrations)
+
+    def edit(self, entry_id: str, edit: Edit, version: int) -> Entry:
+        """`version` is that of the entry as the caller last saw it."""
+        entry = self._allowed("edit", entry_id)
+        if "owner" in edit.model_fields_set:
+            self._require_publisher(edit.owner)
+        source = edit.source
+        is_moved = source and (source.url is None or _key(source, None) != entry.source_key)
+        seen = self._acceptable(source) if source and is_moved else None
+        try:
+            with self._acting("edit", entry_id, version) as change:
+                if source and seen:
+                    self._replace_card(change, source, seen)
+                self._apply(change, edit)
+                settle(change, self.catalog.search, self.catalog.limits)
+                if source and seen:
+                    record_health(self.catalog, change, seen if source.url else None)
+        except sa.exc.IntegrityError:
+            raise CardError("conflict", "the owner has another entry for this source") from None
+        return self._result(change)
+
+    def refresh(self, entry_id: str) -> Entry:
+        """Ask the origin now. If that fails, the entry's health says why."""
+        refresh_now(self.catalog, self._allowed("refresh", entry_id), self.actor)
+        return self.entry(entry_id)
+
+    def _require_publisher(self, team: str) -> None:
+        if not self.actor.publishes_for(team):
+            raise self.actor.refusal("this takes the role publisher, in the team that is to own the entry")
+
+    def _acceptable(self, source: Source) -> Seen:
+        seen = self.catalog.inspector.inspect(source)
+        seen.require_acceptable()
+        return seen
+
+    def _entry_for(self, owner: str, key: str) -> EntryRecord | None:
+        with self.catalog.database.reading() as connection:
+            chosen = sa.select(entries).where(entries.c.owner == owner, entries.c.source_key == key)
+            return next(iter(load_entries(connection, chosen)), None)
+
+    def _add(self, registration: Registration, key: str, seen: Seen) -> Entry:
+        now, name, url = self.catalog.clock(), self.actor.name, registration.source.url
+        entry_id = base64.b32encode(secrets.token_bytes(10)).decode().lower()
+        details = {field: getattr(registration, field) for field in Details.model_fields}
+        details["teams"] = tuple(sorted(set(registration.teams)))
+        entry = EntryRecord(
+            id=entry_id,
+            source_key=key,
+            source_url=url,
+            lane=lane_of(entry_id, url),
+            registered_by=name,
+            submitted_by=name,
+            created_at=now,
+            updated_at=now,
+            **details,
+        )
+        with self.catalog.database.writing() as connection:
+            change = Change(connection, entry, name, now)
+            take_in(change, seen.revision)
+            stated = registration.model_dump(mode="json", include=set(Details.model_fields), exclude_defaults=True)
+            change.note(
+                "registered", source=url and shown_url(url), digest=seen.revision.content_digest, revision=1, **stated
+            )
+            if registration.approve:
+                self._approve(change, "")
+            settle(change, self.catalog.search, self.catalog.limits)
+            record_health(self.catalog, change, seen if url else None)
+            change.save()
+        return self._result(change)
+
+    def _register_again(self, entry: EntryRecord, registration: Registration, seen: Seen | None) -> Entry:
+        if seen is None:
+            refreshed = refresh_now(self.catalog, self._allowed("edit", entry.id), self.actor, strict=True)
+        digest = seen.revision.content_digest if seen else refreshed.latest_digest
+        with self._acting("edit", entry.id) as change:
+            if seen:
+                take_in(change, seen.revision)
+            self._apply(change, registration)
+            settle(change, self.catalog.search, self.catalog.limits)
+            # Only what waits: a rejection or a suspension is not undone by running the same import again.
+            if registration.approve and change.entry.waiting and change.entry.latest_digest == digest:
+                self._approve(change, "")
+                settle(change, self.catalog.search, self.catalog.limits)
+        return self._result(change)
+
+    def _replace_card(self, change: Change, source: Source, seen: Seen) -> None:
+        entry = change.entry
+        if source.url or entry.source_url:
+            change.note("source-changed", source=source.url and shown_url(source.url))
+            _return_to_review(change)
+        entry.source_key, entry.source_url, entry.lane = _key(source, seen), source.url, lane_of(entry.id, source.url)
+        entry.submitted_by = self.actor.name
+        if bool(source.url) == bool(change.before.source_url):
+            take_in(change, seen.revision)
+        else:
+            change.add_revision(seen.revision)
+
+    def _apply(self, change: Change, details: Details) -> None:
+        entry, before = change.entry, change.before
+        for name in details.model_fields_set & Details.model_fields.keys():
+            setattr(entry, name, getattr(details, name))
+        entry.teams = tuple(sorted(set(entry.teams)))
+        changed = {name for name in Details.model_fields if getattr(entry, name) != getattr(before, name)}
+        if not changed:
+            return
+        change.note("edited", changes=details.model_dump(mode="json", include=changed))
+        is_wider = _WIDEST_FIRST.index(entry.classification) < _WIDEST_FIRST.index(before.classification)
+        has_new_teams = before.classification == "restricted" and not set(entry.teams) <= set(before.teams)
+        # The owner and the environment are part of what callers take a reviewer's word for.
+        if is_wider or has_new_teams or changed & {"owner", "environment"} or entry.lifecycle == "rejected":
+            _return_to_review(change)
+
+
+def _return_to_review(change: Change) -> None:
+    entry = change.entry
+    if entry.reviewed or entry.lifecycle == "rejected":
+        change.note("returned-to-review")
+    entry.reviewed, entry.submitted_by, entry.rejected_digest = False, change.actor, None
+    entry.lifecycle = "suspended" if entry.lifecycle == "suspended" else "pending"
+
+
+def _key(source: Source, seen: Seen | None) -> str:
+    """The same for every spelling of an agent's address, and for every formatting and signing of given content."""
+    name = seen.revision.content_digest if seen and not source.url else locate_remote(source.url or "").agent
+    return hashlib.sha256(name.encode()).hexdigest()

@@ -1,0 +1,150 @@
+"""What a new card, or a new verdict on an old one, means for an entry. It uses no network."""
+
+from collections.abc import Iterable
+
+from cardwright.card.model import AgentCard
+from cardwright.card.reader import read
+from cardwright.catalog.models import Json, Waiting
+from cardwright.catalog.search.engine import Search
+from cardwright.catalog.search.text import fold
+from cardwright.catalog.store.records import Change, RevisionRecord
+from cardwright.changes.comparison import Diff, compare
+from cardwright.limits import Limits
+from cardwright.text import clip
+from cardwright.times import earliest, parse_instant
+
+_MOST_SUMMARISED = 50
+_LONGEST_NAME = 200
+_LONGEST_DESCRIPTION = 1000
+
+
+def changes_between(old: RevisionRecord, new: RevisionRecord, limits: Limits) -> Diff:
+    return compare(read(old.body, limits), read(new.body, limits), limits, (_anchors(old), _anchors(new)))
+
+
+def _anchors(revision: RevisionRecord) -> frozenset[str]:
+    # Replacing a signature that has run out, or whose key was revoked, is no change of signer.
+    counted = (each for each in revision.trust["signatures"] if each["status"] in ("verified", "expired", "revoked"))
+    return frozenset(each["anchor"] or revision.trust.get("formerAnchor") or "keys" for each in counted)
+
+
+def valid_until(revision: RevisionRecord) -> float | None:
+    valid = (each for each in revision.trust["signatures"] if each["status"] == "verified")
+    end = earliest(*(parse_instant(each["expires"]) for each in valid))
+    return end.timestamp() if end else None
+
+
+def record_verdict(change: Change, number: int, again: RevisionRecord) -> None:
+    """Keep the outcome of verifying a stored revision again."""
+    known = change.revision(number)
+    # A revoked key is refused before its anchor is looked up, so what vouched for it must be remembered.
+    former = known.trust["anchor"] if known.trust["status"] == "verified" else known.trust.get("formerAnchor")
+    lost = {"formerAnchor": former} if former and again.trust["status"] != "verified" else {}
+    change.amend_revision(number, trust=again.trust | lost, card=again.card)
+    if again.card != known.card and number == change.entry.shown:
+        change.is_card_new = True
+
+
+def take_in(change: Change, seen: RevisionRecord) -> None:
+    """Store what the source has now, as a new revision unless it is the latest again."""
+    entry = change.entry
+    if entry.latest and _is_same(change.revision(entry.latest), seen):
+        record_verdict(change, entry.latest, seen)
+        change.amend_revision(entry.latest, route=seen.route, headers=seen.headers)
+    else:
+        change.add_revision(seen)
+
+
+def _is_same(known: RevisionRecord, seen: RevisionRecord) -> bool:
+    """An origin that signs on every request gives other ECDSA bytes each time, over the very same statement."""
+
+    def statement(revision: RevisionRecord) -> tuple[object, ...]:
+        return revision.content_digest, revision.trust["signatures"], revision.trust["uncovered"]
+
+    return known.byte_digest == seen.byte_digest or (
+        seen.trust["status"] == "verified" and statement(known) == statement(seen)
+    )
+
+
+def serve_latest(change: Change) -> None:
+    change.entry.served = change.entry.latest
+    change.amend_revision(change.entry.latest, served_at=change.now)
+
+
+def settle(change: Change, search: Search, limits: Limits) -> None:
+    """Work out all that follows from the entry's revisions. Doing it twice changes nothing."""
+    entry, before = change.entry, change.before
+    latest = change.revision(entry.latest)
+    entry.latest_digest = latest.content_digest
+    if entry.lifecycle == "rejected" and latest.content_digest != entry.rejected_digest:
+        entry.lifecycle = "pending"
+    entry.waiting = _decide(change, latest, limits)
+    entry.drifted = entry.served not in (None, entry.latest)
+    about: Json = {"revision": latest.number, "digest": latest.content_digest}
+    is_news = (entry.waiting, entry.latest_digest) != (before.waiting, before.latest_digest)
+    if entry.waiting in ("review", "breaking") and is_news:
+        change.note("change-held", impact=entry.waiting, **about)
+    elif entry.latest != before.latest and before.latest and entry.served != entry.latest:
+        change.note("card-received", **about)
+    _show(change, search)
+    _follow_trust(change, latest)
+
+
+def _decide(change: Change, latest: RevisionRecord, limits: Limits) -> Waiting | None:
+    """Take a compatible change, and say what is left for a reviewer."""
+    entry = change.entry
+    if latest.trust["decision"] == "rejected":
+        return None
+    waiting: Waiting | None = "new" if entry.served is None else None if entry.reviewed else "settings"
+    if entry.served is not None and entry.served != entry.latest:
+        served = change.revision(entry.served)
+        impact = changes_between(served, latest, limits).impact
+        if impact == "breaking" or impact == "review":
+            waiting = None if entry.reviewed and latest.content_digest == entry.rejected_digest else impact
+        elif entry.reviewed:
+            serve_latest(change)
+            is_resigned = served.content_digest == latest.content_digest and latest.trust["signatures"]
+            change.note(
+                "re-signed" if is_resigned else "change-taken", revision=latest.number, digest=latest.content_digest
+            )
+    return waiting if entry.lifecycle in ("pending", "approved", "deprecated") else None
+
+
+def _show(change: Change, search: Search) -> None:
+    entry, shown = change.entry, change.revision(change.entry.shown)
+    if change.is_card_new or entry.shown != change.before.shown:
+        card = AgentCard.model_validate(shown.card)
+        entry.name, entry.agent_version = (_storable(text, _LONGEST_NAME) for text in (card.name, card.version))
+        entry.folded_name = fold(entry.name)[:_LONGEST_NAME]
+        entry.description = _storable(card.description, _LONGEST_DESCRIPTION)
+        entry.skills = _first(skill.id for skill in card.skills)
+        entry.tags = _first(tag for skill in card.skills for tag in skill.tags)
+        search.put(change.connection, entry.number, card)
+    trust = shown.trust
+    entry.content_digest, entry.valid_until = shown.content_digest, valid_until(shown)
+    entry.trust, entry.signature, entry.proved_by = trust["decision"], trust["status"], trust["provedBy"]
+    entry.signer = next((each["kid"] for each in trust["signatures"] if each["status"] == "verified"), None)
+
+
+def _first(words: Iterable[str]) -> list[str]:
+    return [_storable(word, _LONGEST_NAME) for word in list(dict.fromkeys(words))[:_MOST_SUMMARISED]]
+
+
+def _storable(text: str, most: int) -> str:
+    return clip(text, most).replace("\0", "\ufffd")
+
+
+def _follow_trust(change: Change, latest: RevisionRecord) -> None:
+    entry = change.entry
+    verdicts = {"its card": change.revision(entry.shown).trust, "the card that its source has now": latest.trust}
+    reasons = (
+        f"{what} is rejected: {each['reason']}" for what, each in verdicts.items() if each["decision"] == "rejected"
+    )
+    if reason := next(reasons, None):
+        if entry.withdrawn is None:
+            change.note("withdrawn", reason=reason)
+        entry.withdrawn = reason
+    # To a process that lacks the policy, a revoked key is merely an unknown one.
+    elif entry.withdrawn and all(each["status"] != "untrusted" for each in verdicts.values()):
+        entry.withdrawn = None
+        change.note("restored")

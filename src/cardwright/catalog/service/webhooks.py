@@ -1,0 +1,102 @@
+"""Tells a webhook of each event of an entry, signed as Standard Webhooks describes, at least once."""
+
+import base64
+import hmac
+import json
+import logging
+from dataclasses import dataclass, field
+
+import sqlalchemy as sa
+
+from cardwright.catalog.service.browsing import instant
+from cardwright.catalog.service.catalog import Catalog
+from cardwright.catalog.service.schedule import after_failure
+from cardwright.catalog.store.records import WEBHOOK_SETTING
+from cardwright.catalog.store.tables import audit, deliveries
+from cardwright.errors import CardwrightError, UsageError
+from cardwright.hosts import origin_of
+from cardwright.times import timestamp
+
+log = logging.getLogger("cardwright")
+
+GIVE_UP_AFTER = 3 * 86400
+_FIRST_RETRY = 1
+_SHORTEST_SECRET = 16
+_TOLD = ("revision", "digest", "impact")
+
+
+@dataclass(frozen=True)
+class Webhook:
+    url: str = field(repr=False)
+    secret: str = field(repr=False)
+
+    def __post_init__(self) -> None:
+        origin = origin_of(self.url)
+        if origin is None or origin.scheme not in ("http", "https"):
+            raise UsageError("usage", "the webhook's address is not an http(s) URL")
+        if len(self._key()) < _SHORTEST_SECRET:
+            raise UsageError("usage", f"the webhook's secret must have at least {_SHORTEST_SECRET} bytes")
+
+    def _key(self) -> bytes:
+        if not self.secret.startswith("whsec_"):
+            return self.secret.encode()
+        try:
+            return base64.b64decode(self.secret.removeprefix("whsec_") + "==")
+        except ValueError:
+            raise UsageError("usage", "what follows whsec_ in the webhook's secret is not base64") from None
+
+    def headers(self, message_id: str, now: float, body: bytes) -> dict[str, str]:
+        signature = hmac.digest(self._key(), f"{message_id}.{int(now)}.".encode() + body, "sha256")
+        return {
+            "Content-Type": "application/json",
+            "webhook-id": message_id,
+            "webhook-timestamp": str(int(now)),
+            "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+        }
+
+
+def start_queueing(catalog: Catalog) -> None:
+    """From now on every process queues calls with its changes, whether or not it knows the webhook."""
+    with catalog.database.writing() as connection:
+        catalog.set(connection, WEBHOOK_SETTING, "yes")
+
+
+def drop_overdue(catalog: Catalog) -> None:
+    overdue = sa.exists().where(audit.c.number == deliveries.c.event, audit.c.time < catalog.clock() - GIVE_UP_AFTER)
+    with catalog.database.writing() as connection:
+        if dropped := connection.execute(sa.delete(deliveries).where(overdue)).rowcount:
+            log.error("Gave up on %d webhook calls.", dropped)
+
+
+def deliver_one(catalog: Catalog, webhook: Webhook) -> bool | None:
+    """Make the call that is due, and return whether it arrived; None if there is none."""
+    now = catalog.clock()
+    due = sa.select(audit, deliveries.c.attempts).join(deliveries).where(deliveries.c.due_at <= now)
+    with catalog.database.writing() as connection:
+        first = due.order_by(deliveries.c.due_at, deliveries.c.event).limit(1)
+        event = connection.execute(first.with_for_update(skip_locked=True, of=deliveries)).first()
+        if event is None:
+            return None
+        # Should this process die, the call is simply due again.
+        ours = deliveries.c.event == event.number
+        connection.execute(sa.update(deliveries).where(ours).values(due_at=now + 2 * catalog.inspector.deadline))
+    # No text of a card and no comment: the receiver asks the API, with what its own token may see.
+    data = {"entry": event.entry, "actor": event.actor} | {
+        name: event.detail[name] for name in _TOLD if name in event.detail
+    }
+    body = json.dumps(
+        {"type": f"entry.{event.action}", "timestamp": timestamp(instant(event.time)), "data": data}
+    ).encode()
+    try:
+        status = catalog.inspector.post(webhook.url, webhook.headers(f"{event.entry}-{event.number}", now, body), body)
+        failure = None if 200 <= status < 300 else f"HTTP {status}"
+    except CardwrightError as error:
+        failure = error.message
+    with catalog.database.writing() as connection:
+        if failure:
+            log.warning("A webhook call failed, and will be made again: %s", failure)
+            again = after_failure(catalog.clock(), event.attempts + 1, _FIRST_RETRY, 0)
+            connection.execute(sa.update(deliveries).where(ours).values(attempts=event.attempts + 1, due_at=again))
+        else:
+            connection.execute(sa.delete(deliveries).where(ours))
+    return failure is None

@@ -1,0 +1,44 @@
+"""Leases on lanes, by which workers share the refreshing. A dead worker's lease simply runs out."""
+
+import secrets
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from cardwright.catalog.store.database import Database
+from cardwright.catalog.store.records import EntryRecord, load_entries
+from cardwright.catalog.store.tables import entries, leases
+
+
+class Lease(NamedTuple):
+    entry: EntryRecord
+    holder: str
+
+
+def claim_due(database: Database, now: float, seconds: float) -> Lease | None:
+    """Lease the entry that has been due for longest, of those whose lane is free."""
+    taken = sa.exists().where(leases.c.lane == entries.c.lane, leases.c.until > now)
+    due = sa.select(entries).where(entries.c.due_at <= now, ~taken).order_by(entries.c.due_at).limit(1)
+    return _claim(database, due.with_for_update(skip_locked=True), now, seconds)
+
+
+def claim(database: Database, number: int, now: float, seconds: float) -> Lease | None:
+    return _claim(database, sa.select(entries).where(entries.c.number == number).with_for_update(), now, seconds)
+
+
+def _claim(database: Database, chosen: sa.Select[Any], now: float, seconds: float) -> Lease | None:
+    terms = {"holder": secrets.token_hex(8), "until": now + seconds}
+    with database.writing() as connection:
+        for entry in load_entries(connection, chosen):
+            # Another worker may be taking the lane for another entry; the key lets only one through.
+            insert = database.insert(leases).values(lane=entry.lane, **terms)
+            taking = insert.on_conflict_do_update(index_elements=["lane"], set_=terms, where=leases.c.until <= now)
+            if holder := connection.scalar(taking.returning(leases.c.holder)):
+                return Lease(entry, holder)
+    return None
+
+
+def release(connection: sa.Connection, lease: Lease) -> bool:
+    """Return whether it was still ours. If not, what was found under it may be older than what is stored."""
+    ours = sa.delete(leases).where(leases.c.lane == lease.entry.lane, leases.c.holder == lease.holder)
+    return connection.execute(ours).rowcount == 1
