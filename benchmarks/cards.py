@@ -29,7 +29,7 @@ def as_bytes(card: dict[str, Any]) -> bytes:
 
 
 def signed_by_us(card: dict[str, Any]) -> bytes:
-    return as_bytes(cardwright.sign(card, KEY))
+    return as_bytes(cardwright.sign(card, KEY, force=True))
 
 
 def signed_by_the_sdk(card: dict[str, Any]) -> bytes:

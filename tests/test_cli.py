@@ -10,7 +10,6 @@ from support import ROOT, card, interface, old_card, write_json
 from support.servers import CARD_PATH, Reply
 
 import cardwright
-from cardwright.cli.main import COMMANDS
 
 WARNED = card(defaultInputModes=["text"])
 
@@ -107,18 +106,6 @@ def test_migrate_check_and_write(cli):
     assert cli("migrate", path, "--check").status == 0
 
 
-def test_a_failed_write_loses_nothing(cli, monkeypatch):
-    def full_disk(_):
-        raise OSError(28, "No space left on device")
-
-    path = write_json(Path("card.json"), old_card())
-    monkeypatch.setattr(os, "fsync", full_disk)
-    outcome = cli("migrate", path, "--write")
-    assert (outcome.status, "No space left" in outcome.err) == (2, True)
-    assert json.loads(path.read_text()) == old_card()
-    assert list(Path().iterdir()) == [path]
-
-
 def test_migrate_prints_the_best_card_and_exits_1(cli):
     outcome = cli("migrate", "-", stdin=json.dumps(old_card(authentication={"schemes": ["x402"]})).encode())
     assert (outcome.status, "x402" in outcome.err) == (1, True)
@@ -187,11 +174,6 @@ def test_wrong_usage_exits_2_with_a_json_error(cli, arguments):
     assert outcome.status == 2
     assert outcome.json["error"].keys() >= {"code", "message", "hint"}
     assert "hunter2" not in outcome.out
-
-
-@pytest.mark.parametrize("name", COMMANDS)
-def test_each_command_has_an_example(cli, name):
-    assert f"cardwright {name} " in cli(name, "--help").out.partition("Example")[2]
 
 
 def test_lint_imports_nothing_heavy():

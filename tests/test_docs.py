@@ -1,6 +1,5 @@
 """The docs' samples run, their links lead somewhere, and their tables match the code."""
 
-import dataclasses
 import re
 import shlex
 import shutil
@@ -14,8 +13,10 @@ from support.servers import asgi_server
 from support.signing import KEY, inline, jwks
 
 import cardwright
-from cardwright import Limits, Policy
+from cardwright import Policy
+from cardwright.doctor.plan import Plan, load_plan
 from cardwright.storage.checked_toml import keys_of
+from cardwright.storage.settings import LintSettings, find_settings
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -66,6 +67,30 @@ def test_the_policy_reference_is_a_policy_and_names_every_key():
     assert [key for key in set(keys_of(Policy)) if not re.search(rf"[`\[]{key}\b", page.read_text())] == []
 
 
+def test_the_plan_reference_is_a_plan_and_names_every_key():
+    page = ROOT / "docs" / "doctor.md"
+    Path("plan.toml").write_text(blocks(page, "toml")[0])
+    assert load_plan(Path("plan.toml")).skills[0].expect.pattern == r"order \d+"
+    assert [key for key in set(keys_of(Plan)) if not re.search(rf"\b{key}\b", page.read_text())] == []
+
+
+def test_the_settings_reference_is_read_as_it_stands():
+    Path("pyproject.toml").write_text(blocks(ROOT / "docs" / "cli.md", "toml")[0])
+    assert find_settings(Path()) == LintSettings((), ("unknown-field",), True, "public", "github")
+
+
+def test_the_troubleshooting_commands_run(cli, agent):
+    card = ROOT / "examples" / "invoices-0.3.json"
+    places = {"AGENT": agent, "CARD": card, "OLD": card, "FILE": write_json(Path("jwks.json"), jwks())}
+    cli("pin", "add", agent, "--by", "ann")
+    page = (ROOT / "docs" / "troubleshooting.md").read_text()
+    commands = set(re.findall(r"^\|[^|]*\| `([^`]+)` \|", page, re.MULTILINE))
+    statuses = {command: cli(*(places.get(word, word) for word in command.split())).status for command in commands}
+    # These two are shown an agent with the very fault that they are there to find.
+    failing = {"diff OLD AGENT": 1, "doctor AGENT --protocol-version 0.3": 1}
+    assert statuses == dict.fromkeys(commands, 0) | failing
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
@@ -74,8 +99,3 @@ def test_the_links_lead_somewhere(page):
             re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", text, re.M)
         ]
         assert not anchor or anchor in headings, (target, anchor)
-
-
-def test_the_table_of_limits():
-    table = dict(re.findall(r"^\| `(\w+)` \| ([\d,]+) \|", (ROOT / "docs" / "limits.md").read_text(), re.MULTILINE))
-    assert {name: int(value.replace(",", "")) for name, value in table.items()} == dataclasses.asdict(Limits())

@@ -471,7 +471,10 @@ class TestTheGate:
             ('[[skills]]\nid = "a"\ntext = "b"\nexpect.txet = "c"', "line 4"),
             ('[[skills]]\nid = "a"\ntext = "b"\n\ndenied = ["nobody"]', "line 5"),
             ('[[skills]]\nid = "a"\ntext = "b"\nexpect.json_schema = {type = 1}', "not a JSON Schema"),
-            ("", "checks nothing"),
+            ('[[skills]]\nid = "a"\ntext = "b"\nexpect.json_schema = {"$schema" = [1]}', "not a JSON Schema"),
+            ('[[skills]]\nid = "a"\ntext = "b"\nexpect.pattern = "a{99999999999}"', "not a regular expression"),
+            ('deadline = "0s"', "line 1: deadline: should be longer"),
+            ("version = 1", "checks nothing"),
         ],
     )
     def test_a_mistake_in_a_plan(self, cli, plan, said):

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from math import inf
+from typing import NamedTuple
 
 Headers = Mapping[str, str]
 """By lower-case name, with repeated headers joined by commas."""
@@ -13,8 +14,7 @@ KEPT_HEADERS = ("cache-control", "expires", "age", "date", "etag", "last-modifie
 _DIRECTIVE = re.compile(r'([\w-]+)(?:\s*=\s*(?:"([^"]*)"|([^\s,]*)))?')
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(NamedTuple):
     """The caller's bounds, in seconds."""
 
     default: float

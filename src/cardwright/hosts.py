@@ -10,6 +10,7 @@ Address = IPv4Address | IPv6Address
 HostKind = Literal["public", "loopback", "private", "wildcard", "placeholder"]
 
 SCHEME = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+LONGEST_URL = 8192
 DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 INTERNAL_SUFFIXES = ("internal", "local", "localdomain", "lan", "corp", "intranet", "home.arpa", "svc", "consul")
 _RESERVED_SUFFIXES = ("example", "invalid", "test", "example.com", "example.net", "example.org")
@@ -36,6 +37,11 @@ def normal_host(host: str) -> str:
 
 def parse_address(host: str) -> Address | None:
     """Return the address that `host` spells, including the short, octal and hex forms resolvers accept."""
+    return _parse_address(host) if len(host) <= LONGEST_URL else None
+
+
+@lru_cache(maxsize=256)
+def _parse_address(host: str) -> Address | None:
     if ":" in host:
         try:
             return ip_address(host.partition("%")[0])
@@ -71,6 +77,7 @@ def address_kind(address: Address) -> HostKind:
     return "public" if address.is_global and not reserved else "private"
 
 
+@lru_cache(maxsize=256)
 def host_kind(host: str) -> HostKind:
     host = normal_host(host)
     if address := parse_address(host):
@@ -104,11 +111,15 @@ class Origin(NamedTuple):
 _HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*\.?|[0-9a-f:.]+(?:%[\w.%]+)?")
 # Parsers disagree on these, so a URL that holds one could name two hosts.
 _AMBIGUOUS = re.compile(r"[\x00-\x20\x7f-\xa0\\]")
+_HEAD = re.compile(r"https?://[^/?#]*")
 
 
 def origin_of(url: str) -> Origin | None:
     """Return the origin of an absolute URL, or None if it is not one."""
-    return _origin_of(url) if len(url) <= 8192 else None
+    if len(url) > LONGEST_URL or _AMBIGUOUS.search(url):
+        return None
+    head = _HEAD.match(url)
+    return _origin_of(head[0] if head else url)
 
 
 @lru_cache(maxsize=256)
@@ -118,7 +129,7 @@ def _origin_of(url: str) -> Origin | None:
         host, port = parts.hostname, parts.port
     except ValueError:
         return None
-    if not (parts.scheme and host and _HOST.fullmatch(host)) or _AMBIGUOUS.search(url):
+    if not (parts.scheme and host and _HOST.fullmatch(host)):
         return None
     return Origin(parts.scheme, normal_host(host), DEFAULT_PORTS.get(parts.scheme) if port is None else port)
 

@@ -1,4 +1,4 @@
-"""Every limit on input. docs/limits.md has the same table."""
+"""The limits that a caller can change. docs/limits.md has the same table, and the fixed ones."""
 
 from dataclasses import dataclass
 

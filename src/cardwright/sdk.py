@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from cardwright.api import load, verify
 from cardwright.card.endpoints import endpoint_origin
+from cardwright.card.interfaces import STANDARD_BINDINGS
 from cardwright.card.model import AgentCard
 from cardwright.discovery.locate import CARD_PATH, Remote, locate_remote
 from cardwright.discovery.operations import CARD_DIGEST_HEADER
@@ -31,7 +32,7 @@ try:
     from a2a.client.errors import AgentCardResolutionError
     from a2a.client.interceptors import AfterArgs, BeforeArgs
     from a2a.utils.signing import InvalidSignaturesError, NoSignatureError
-    from google.protobuf.json_format import MessageToDict, ParseDict
+    from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 except ImportError:
     raise missing_extra("sdk", "cardwright.sdk") from None
 
@@ -42,7 +43,12 @@ _NOT_CREDENTIALS = ("accept", "accept-encoding", "connection", "user-agent", "a2
 
 def to_sdk(card: AgentCard) -> types.AgentCard:
     """Convert a card. Protobuf has no place for unknown fields, so they are left out."""
-    return ParseDict(card.to_dict(), types.AgentCard(), ignore_unknown_fields=True)
+    try:
+        return ParseDict(card.to_dict(), types.AgentCard(), ignore_unknown_fields=True)
+    except ParseError:
+        # Protobuf's own words may repeat the card's values.
+        hint = "Protobuf reads `params` only about 48 levels deep."
+        raise CardError("invalid-card", "the SDK's AgentCard cannot hold this card", hint) from None
 
 
 def from_sdk(card: types.AgentCard) -> AgentCard:
@@ -102,7 +108,7 @@ class CardResolver(A2ACardResolver):
         async with self._closing:
             self._calls += 1
         try:
-            found = await self._resolver.resolve(target, credentials=credentials)
+            card = to_sdk((await self._resolver.resolve(target, credentials=credentials)).card)
         except CardwrightError as error:
             status = {"unauthorized": 401, "forbidden": 403, "not-found": 404, "rate-limited": 429}.get(error.code)
             raise AgentCardResolutionError(f"{error.code}: {error.message}", status_code=status) from error
@@ -112,7 +118,6 @@ class CardResolver(A2ACardResolver):
             if self._owns_resolver and not self._calls:
                 async with self._closing:
                     await self._resolver.close()
-        card = to_sdk(found.card)
         if signature_verifier:
             signature_verifier(card)
         return card
@@ -120,7 +125,7 @@ class CardResolver(A2ACardResolver):
     def _credentials(self, http_kwargs: dict[str, Any]) -> list[Credential]:
         if getattr(self.httpx_client, "auth", None) or http_kwargs.keys() - {"headers", "timeout", "follow_redirects"}:
             raise UsageError("usage", "only headers are taken from httpx", "Use Resolver.resolve with credentials=.")
-        given = {**getattr(self.httpx_client, "headers", {}), **(http_kwargs.get("headers") or {})}
+        given = {**getattr(self.httpx_client, "headers", {}), **dict(http_kwargs.get("headers") or {})}
         headers = {name.lower(): value for name, value in given.items() if name.lower() not in _NOT_CREDENTIALS}
         return [Credential(headers=headers)] if headers else []
 
@@ -131,8 +136,11 @@ class _Headers(ClientCallInterceptor):
 
     async def before(self, args: BeforeArgs) -> None:
         context = args.context or ClientCallContext()
-        parameters = await self._headers() | (context.service_parameters or {})
-        args.context = context.model_copy(update={"service_parameters": parameters})
+        given = context.service_parameters or {}
+        # The SDK would send two spellings of one name as two headers.
+        taken = {name.lower() for name in given}
+        ours = {name: value for name, value in (await self._headers()).items() if name.lower() not in taken}
+        args.context = context.model_copy(update={"service_parameters": ours | given})
 
     async def after(self, args: AfterArgs) -> None:
         """Replies pass unchanged."""
@@ -154,8 +162,9 @@ def create_client(
     """
     interface, place = found.interface, found._request.place
     origin = endpoint_origin(interface.url, interface.protocol_binding)
-    if origin is None or interface.protocol_version == "0.1":
-        raise CardError("no-interface", "the SDK cannot call this interface", "It speaks A2A 0.2 and later.")
+    if origin is None or interface.protocol_version == "0.1" or interface.protocol_binding not in STANDARD_BINDINGS:
+        hint = "It speaks the three standard bindings, of A2A 0.2 and later."
+        raise CardError("no-interface", "the SDK cannot call this interface", hint)
     if reason := found._rules.likely_refusal(origin):
         raise refused(origin, reason)
     if interface.protocol_version == "0.2":

@@ -8,13 +8,15 @@ from cardwright.text import quote
 
 _UNITS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
 _PART = re.compile(
-    r"\s*([0-9]{1,9}(?:\.[0-9]+)?)\s*(w(?:eeks?)?|d(?:ays?)?|h(?:ours?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*"
+    r"\s*([0-9]{1,9}(?:\.[0-9]+)?)\s*(w(?:eeks?)?|d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*"
 )
 _LONGEST = timedelta(days=36525)
 
 
 def parse_duration(text: str) -> timedelta:
     """Read "90s", "15m", "1h30m", "7d" or "2w". A bare number is seconds."""
+    if re.fullmatch(r"\s*[0-9.]+\s*M\s*", text):
+        raise UsageError("usage", f"{quote(text)} could be months or minutes", "Write it in days, as 180d, or as 6min.")
     spelled = text.strip().lower()
     spelled += "s" if spelled.isdecimal() else ""
     seconds = sum(float(number) * _UNITS[unit[0]] for number, unit in _PART.findall(spelled))

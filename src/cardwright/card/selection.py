@@ -51,6 +51,9 @@ class PassedOver:
         return {**interface_summary(self.interface), "reason": self.reason}
 
 
+Choice = tuple[AgentInterface, tuple[PassedOver, ...]]
+
+
 def interface_summary(interface: AgentInterface) -> dict[str, str]:
     """Return an interface for records and errors, which hold no credentials even if its URL does."""
     summary = {
@@ -61,9 +64,7 @@ def interface_summary(interface: AgentInterface) -> dict[str, str]:
     return summary | {"tenant": shown(interface.tenant)} if interface.tenant else summary
 
 
-def select(
-    card: AgentCard, needs: Needs, forbidden: Mapping[AgentInterface, str] | None = None
-) -> tuple[AgentInterface, tuple[PassedOver, ...]]:
+def select(card: AgentCard, needs: Needs, forbidden: Mapping[AgentInterface, str] | None = None) -> Choice:
     """Return the first interface that the caller supports, and why not each other; or raise `no-interface`."""
     if unmet := _unmet(card, needs):
         raise CardError("no-interface", f"the agent {listed(unmet)}", "Choose another agent, or ask for less.")

@@ -102,7 +102,7 @@ def show(target: str, output_format: str) -> int:
         found = database.find({"target": locate_remote(target).agent})
     if not found:
         raise FetchError("not-cached", f"the cache has nothing for {shown_url(target)}", "See `cardwright cache list`.")
-    limits = Limits(card_bytes=1 << 30, depth=200)
+    limits = Limits(card_bytes=1 << 30, depth=200, key_length=1 << 30)  # It passed the limits of its own run.
     entries: list[dict[str, Any]] = [
         _facts(key, entry)
         | {"headers": entry.headers, "body": None if key.credential else parse(entry.body, limits).value}

@@ -25,6 +25,10 @@ from cardwright.text import counted, listed, quote, shown_url, to_json
 
 _MOST_BYTES = 64 << 20
 _MOST_LISTED = 256
+# What a spreadsheet, a chat or a document leaves around a target.
+_BLANKS = " \t\xa0\u200b\u200e\u200f\u202f\u3000\ufeff"
+_WRAPPING = ",;\"'`<>\u201c\u201d\u2018\u2019"
+_BULLET = re.compile(r"^(?:[-*\u2022]|[0-9]+[.)])\s+")
 
 
 def read_targets(name: str) -> list[str]:
@@ -38,11 +42,16 @@ def read_targets(name: str) -> list[str]:
         raise UsageError("usage", f"{name}: {error.message}", error.hint) from None
     if any("\0" in line for line in lines):
         raise UsageError("usage", f"{name} has NUL characters, as UTF-16 text does", "Save it as UTF-8.")
-    targets = dict.fromkeys(re.split(r"(?:^|\s)#", line)[0].strip().rstrip(",;").strip("\"'") for line in lines)
+    targets = dict.fromkeys(map(_target_in, lines))
     targets.pop("", None)
     if not targets:
         raise UsageError("usage", f"{name} lists no target")
     return list(targets)
+
+
+def _target_in(line: str) -> str:
+    text = re.split(r"(?:^|\s)#", line.strip(_BLANKS))[0]
+    return "" if text.startswith("```") else _BULLET.sub("", text).strip(_BLANKS + _WRAPPING)
 
 
 def result_json(result: Discovery | CardwrightError) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from cardwright.cli.sources import Access, Place, access_options
 from cardwright.cli.trusting import trust_options
 from cardwright.discovery.blocking import run_blocking
 from cardwright.discovery.locate import Remote, agent_of
+from cardwright.doctor.checks import Diagnosis
 from cardwright.doctor.evidence import RecordingTransport
 from cardwright.doctor.examination import Examination
 from cardwright.doctor.gate import LoadedPlan
@@ -21,7 +22,7 @@ from cardwright.doctor.output import diagnosis_lines, junit
 from cardwright.doctor.plan import draft_plan, load_plan
 from cardwright.errors import CardError, UsageError
 from cardwright.net.addresses import AddressRules, typed_allowance
-from cardwright.storage.files import write_file
+from cardwright.storage.files import require_absent, write_file
 from cardwright.storage.policy_file import Policy
 from cardwright.text import printable, shown_url, to_json
 
@@ -76,17 +77,22 @@ def command(
         retries=access.retries,
     )
     diagnosis = run_blocking(examination.run())
+    # A plan's tasks have run by now, so a failure of the output must not cost the report too.
+    try:
+        _show(diagnosis, place, output_format)
+    finally:
+        if report:
+            write_file(Path(report), f"{to_json(examination.evidence(diagnosis))}\n".encode())
+    return diagnosis.exit_status
+
+
+def _show(diagnosis: Diagnosis, place: Place, output_format: str) -> None:
     if output_format == "json":
         say_json(diagnosis.to_dict())
+    elif output_format == "junit":
+        say(junit(diagnosis, shown_url(agent_of(place))))
     else:
-        say(
-            junit(diagnosis, shown_url(agent_of(place)))
-            if output_format == "junit"
-            else "\n".join(diagnosis_lines(diagnosis))
-        )
-    if report:
-        write_file(Path(report), f"{to_json(examination.evidence(diagnosis))}\n".encode())
-    return diagnosis.exit_status
+        say("\n".join(diagnosis_lines(diagnosis)))
 
 
 def _load(path: Path, place: Place, access: Access) -> LoadedPlan:
@@ -102,8 +108,8 @@ def _load(path: Path, place: Place, access: Access) -> LoadedPlan:
 
 
 def _init_plan(place: Place, plan_file: str | None, access: Access) -> int:
-    if plan_file and Path(plan_file).exists():
-        raise UsageError("usage", f"{printable(plan_file)} exists already", "Name another file.")
+    if plan_file:
+        require_absent(Path(plan_file), "Name another file.")
     draft = draft_plan(AgentCard.model_validate(access.read(place).view))
     if plan_file:
         write_file(Path(plan_file), draft.encode())

@@ -10,6 +10,7 @@ from cardwright.card.interfaces import STANDARD_BINDINGS
 from cardwright.card.starter import starter_card, starter_scheme
 from cardwright.cli.output import emit_card, remark
 from cardwright.errors import UsageError
+from cardwright.storage.files import require_absent
 from cardwright.text import printable
 
 _AUTH = click.Choice(["none", "bearer", "basic", "api-key", "oauth2", "oidc", "mtls"], case_sensitive=False)
@@ -54,8 +55,8 @@ def command(
       cardwright init --name Tides --url https://tides.acme.dev/a2a --auth bearer
     """
     path = None if file == "-" else Path(file)
-    if path and path.exists() and not force:
-        raise UsageError("usage", f"{printable(file)} exists already", "Name another file, or pass --force.")
+    if path and not force:
+        require_absent(path)
     name = name or _ask("Name", "My Agent")
     description = description or _ask("Description", f"Handles requests for {name}.")
     url = url or _ask("Endpoint", "localhost:9999" if binding == "GRPC" else "http://localhost:9999")

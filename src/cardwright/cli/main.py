@@ -30,7 +30,13 @@ COMMANDS = (
     "policy",
     "serve",
     "export",
+    "catalog",
+    "schema",
 )
+
+_COMPLETION_VARIABLE = "_CARDWRIGHT_COMPLETE"
+# What a shell reports for SIGINT and SIGPIPE.
+_INTERRUPTED, _OUTPUT_CLOSED = 130, 141
 
 
 class _LazyGroup(click.Group):
@@ -61,31 +67,63 @@ def cardwright() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command and return its exit status."""
+    try:
+        return _run_reporting_errors(arguments)
+    except (KeyboardInterrupt, click.Abort):
+        return _stop("\nInterrupted.", _INTERRUPTED)
+    except BrokenPipeError:
+        return _stop("Stopped: the output was closed before all of it was written.", _OUTPUT_CLOSED)
+    except OSError as error:
+        return _stop(f"error[file]: input or output failed: {error.strerror or error}", UsageError.exit_status)
+
+
+def _run_reporting_errors(arguments: Sequence[str]) -> int:
     lowered = [argument.lower() for argument in arguments]
     as_json = "--format=json" in lowered or ("--format", "json") in pairwise(lowered)
     try:
-        return int(cardwright.main(list(arguments), prog_name="cardwright", standalone_mode=False) or 0)
+        # Not click's own main(), which answers a closed pipe with the status of a failed check.
+        with cardwright.make_context("cardwright", list(arguments)) as context:
+            return int(cardwright.invoke(context) or 0)
+    except click.exceptions.Exit as early:
+        return early.exit_code
     except CardwrightError as error:
         return fail(error, as_json)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
-        return 2
+        return UsageError.exit_status
     except click.ClickException as error:
         command = error.ctx.command_path if isinstance(error, click.UsageError) and error.ctx else "cardwright"
         return fail(UsageError("usage", shown(error.format_message(), 500), f"See `{command} --help`."), as_json)
     except UnicodeEncodeError:
         return fail(UsageError("usage", "an argument or an environment variable is not valid UTF-8"), as_json)
-    except click.Abort:
-        return 130
     except OSError as error:
-        # What is still buffered would fail again when the interpreter exits.
-        with contextlib.suppress(OSError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return fail(UsageError("file", f"input or output failed: {error.strerror or error}"), as_json=False)
+        if error.filename is None:
+            raise
+        return fail(UsageError("file", f"cannot use {shown(str(error.filename))}: {error.strerror}"), as_json)
+
+
+def _stop(message: str, status: int) -> int:
+    """Say why, if standard error still works."""
+    with contextlib.suppress(OSError):
+        click.echo(message, err=True)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            # What is still buffered would fail again as the interpreter exits, and change the status.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return status
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        stream = getattr(sys, name)
+        if stream is None:  # The process was started with it closed.
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: PTH123, SIM115
+        elif mode == "w" and isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if instruction := os.environ.get(_COMPLETION_VARIABLE):
+        from cardwright.cli.completion import complete
+
+        sys.exit(complete(cardwright, _COMPLETION_VARIABLE, instruction))
     sys.exit(run(sys.argv[1:]))

@@ -28,6 +28,8 @@ from cardwright.storage.policy_file import Policy
 from cardwright.text import shown, shown_url
 from cardwright.times import timestamp
 
+_SHORTEST_DIGEST = 12
+
 pins_option = click.option(
     "--pins",
     "--lock",
@@ -100,16 +102,13 @@ def _record(
     if isinstance(current, CardwrightError):
         raise current
     agent, card, found = agent_of(place), current.reading.document.value, current.received.content_digest
-    if digest and not (
-        len(digest.removeprefix("sha256:")) >= 12
-        and found.removeprefix("sha256:").startswith(digest.removeprefix("sha256:").lower())
-    ):
+    if digest is not None and not _abbreviates(digest, found):
         hint = "It has changed again, or the digest is mistyped. Review it with `cardwright pin check`."
         raise CardError("held", f"nothing was approved: the card's digest is {found}", hint)
     if next(credentials_in([card, agent]), None):
         hint = "A lock file goes into git. Run `cardwright lint` on the card, and keep secrets out of its URL."
         raise CardError("invalid-card", "the card or its URL seems to hold a credential", hint)
-    known = pins.all().get(agent) if pins.path.exists() else None
+    known = pins.all_or_none().get(agent)
     if known and known.content_digest == found:
         return known
     if known and not replacing:
@@ -118,6 +117,11 @@ def _record(
         )
     target = agent if isinstance(place, Path) else place.urls[-1] if len(place.urls) != 2 else f"{agent}/"
     return pins.put(agent, target, card, by or _user_name(), datetime.now(UTC))
+
+
+def _abbreviates(typed: str, digest: str) -> bool:
+    start = typed.strip().lower().removeprefix("sha256:")
+    return len(start) >= _SHORTEST_DIGEST and digest.removeprefix("sha256:").startswith(start)
 
 
 def _user_name() -> str:
@@ -253,7 +257,7 @@ def list_pins(pins: Pins, output_format: str) -> int:
     Example:
       cardwright pin list
     """
-    return _show(list(pins.all().values()) if pins.path.exists() else [], output_format)
+    return _show(list(pins.all_or_none().values()), output_format)
 
 
 @command.command("remove")

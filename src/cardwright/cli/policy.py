@@ -7,8 +7,7 @@ from pathlib import Path
 import click
 
 from cardwright.cli.output import format_option, remark, say, say_json
-from cardwright.errors import UsageError
-from cardwright.storage.files import write_file
+from cardwright.storage.files import require_absent, write_file
 from cardwright.storage.policy_file import Policy
 from cardwright.text import counted, printable, quote, shown
 from cardwright.times import timestamp
@@ -40,8 +39,8 @@ def init(file: str, force: bool) -> int:
     if file == "-":
         click.echo(starter.decode(), nl=False)
         return 0
-    if Path(file).exists() and not force:
-        raise UsageError("usage", f"{printable(file)} exists already", "Name another file, or pass --force.")
+    if not force:
+        require_absent(Path(file))
     write_file(Path(file), starter)
     remark(f"Wrote {printable(file)}.")
     return 0

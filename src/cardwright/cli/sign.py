@@ -11,8 +11,7 @@ from cardwright.cli.sources import Access, access_options, file_to_write, secret
 from cardwright.cli.trusting import passphrase_option
 from cardwright.errors import UsageError
 from cardwright.signing.signers import PrivateKey
-from cardwright.storage.files import read_file
-from cardwright.storage.keyring import KEY_FILE_BYTES, Keyring
+from cardwright.storage.keyring import Keyring, read_key_file
 from cardwright.text import counted
 from cardwright.times import parse_duration
 
@@ -64,7 +63,7 @@ def command(
             raise UsageError("usage", "a keyring knows its keys' ids and algorithms, so --kid and --alg do not apply")
         keys = Keyring(keyring, passphrase=passphrase)
     else:
-        material = read_file(Path(key_file), KEY_FILE_BYTES) if key_file else secret_from_env(key_env or "")
+        material = read_key_file(Path(key_file)) if key_file else secret_from_env(key_env or "")
         keys = PrivateKey.parse(material, passphrase=passphrase, alg=alg, kid=kid)
 
     lifetime = parse_duration(expires) if expires else None

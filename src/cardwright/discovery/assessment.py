@@ -9,6 +9,7 @@ from math import inf
 from cardwright.card.loaded import LoadedCard
 from cardwright.card.model import AgentCard, AgentInterface
 from cardwright.card.reader import Reading
+from cardwright.card.selection import Choice, Needs
 from cardwright.changes.comparison import Diff
 from cardwright.discovery.caching import Obtained, Source
 from cardwright.discovery.session import Session
@@ -41,6 +42,7 @@ class Assessment:
     keys_version: int
     diffs: dict[str, Diff] = field(default_factory=dict, repr=False)
     """Its changes from pinned cards, by their digests."""
+    last_choice: dict[Needs, Choice] = field(default_factory=dict, repr=False)
 
     @cached_property
     def whole_card(self) -> AgentCard:

@@ -3,12 +3,14 @@
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from cardwright.document.parse import Data
 from cardwright.errors import UsageError
 from cardwright.hosts import SCHEME, Origin, origin_of, with_scheme
+from cardwright.limits import DEFAULT_LIMITS
 from cardwright.text import quote
 
 CARD_PATH = "/.well-known/agent-card.json"
@@ -24,10 +26,15 @@ class Remote:
     typed: bool = True
     """Whether the caller named it, as opposed to a listing."""
 
-    @property
+    @cached_property
     def agent(self) -> str:
         """One name for the agent, whether it was given by its base URL or by either well-known one."""
         return self.urls[0].removesuffix(CARD_PATH).removesuffix(OLD_CARD_PATH)
+
+    @cached_property
+    def variant(self) -> str:
+        """What tells those ways apart, since they may not give the same card."""
+        return " ".join([url.removeprefix(self.agent) for url in self.urls])
 
 
 @dataclass(frozen=True)
@@ -39,12 +46,15 @@ Target = Data | os.PathLike[str] | Remote | Content
 
 
 def locate(target: Target) -> Remote | Path | Content:
+    if isinstance(target, str):
+        return Content(target) if _CONTENT.match(target) else _locate_named(target)
     if isinstance(target, Remote | Content):
         return target
-    if isinstance(target, os.PathLike):
-        return Path(target)
-    if not isinstance(target, str) or _CONTENT.match(target):
-        return Content(target)
+    return Path(target) if isinstance(target, os.PathLike) else Content(target)
+
+
+@lru_cache(maxsize=DEFAULT_LIMITS.cached_cards)
+def _locate_named(target: str) -> Remote | Path:
     if not SCHEME.match(target.strip()) and target.lower().endswith((".json", ".jsonc")):
         return Path(target)
     return locate_remote(target)

@@ -44,8 +44,7 @@ def cache_key(session: Session, key: Key, identity: str, credentials: Sequence[C
 
 
 def card_key(remote: Remote) -> Key:
-    # A base URL and a card's own URL name one agent, but may not give the same card.
-    return Key("card", remote.agent, variant=" ".join(url.removeprefix(remote.agent) for url in remote.urls))
+    return Key("card", remote.agent, variant=remote.variant)
 
 
 class PublicCards:
@@ -64,7 +63,7 @@ class PublicCards:
         strict: bool = True,
     ) -> Arrival:
         """Unless `strict`, a rejected card is returned too. That is only for a resolver that stores nothing."""
-        fetcher, lifetimes = session.fetcher, session.policy.cache
+        fetcher = session.fetcher
 
         async def download(stored: Entry | None) -> tuple[Entry, bool]:
             first, since = (stored.url, stored.located) if stored else self._paths.get(key, (None, 0))
@@ -87,8 +86,7 @@ class PublicCards:
             assessment = await self._assessor.assess_entry(session, entry, reading_of(entry, fetcher.limits), origins)
             return assessment.require() if strict else assessment
 
-        bounds = (lifetimes.default_lifetime, lifetimes.max_lifetime, lifetimes.stale_if_error)
-        terms = session.terms(remote.origin, *(each.total_seconds() for each in bounds))
+        terms = session.terms(remote.origin, *session.policy.cache.card_bounds)
         got = await session.caching.obtain(
             Source(key, terms, download, check, session.failure_lifetime, session.policy), refresh=session.refresh
         )

@@ -7,9 +7,9 @@ from typing import Any
 
 from cardwright.card.endpoints import endpoint_origin
 from cardwright.card.model import AgentCard
-from cardwright.card.selection import Needs, select
+from cardwright.card.selection import Choice, Needs, select
 from cardwright.discovery.approval import Approvals
-from cardwright.discovery.assessment import Assessor
+from cardwright.discovery.assessment import Assessment, Assessor
 from cardwright.discovery.extended_card import obtain_extended
 from cardwright.discovery.locate import Remote
 from cardwright.discovery.presenting import Tokens
@@ -109,25 +109,15 @@ class Resolution:
             raise
 
     def _choose(self, arrival: Arrival, needs: Needs, approved: AgentCard | None = None) -> Discovery:
-        """An extended card is not pinned, so it may not lead away from the origins of the `approved` public one."""
         self.reached, assessment = arrival, arrival.assessment
         assessment.require(trusted=self.require_trusted)
-        forbidden = assessment.forbidden_interfaces
-        if not assessment.card.supported_interfaces:
-            hint = "Allow their origin with interface_origins in the policy."
-            raise CardError("policy", f"every interface is on another origin: {next(iter(forbidden.values()))}", hint)
-        card = assessment.card
-        if forbidden:
-            card = card.model_copy(update={"supported_interfaces": assessment.whole_card.supported_interfaces})
-        if approved:
-            origins = {endpoint_origin(each.url, each.protocol_binding) for each in approved.supported_interfaces}
-            strays = (
-                each
-                for each in card.supported_interfaces
-                if endpoint_origin(each.url, each.protocol_binding) not in origins
-            )
-            forbidden = dict.fromkeys(strays, "it is on no origin of the pinned card") | forbidden
-        interface, passed_over = select(card, needs, forbidden)
+        choice = None if approved else assessment.last_choice.get(needs)
+        if choice is None:
+            choice = _select(assessment, needs, approved)
+            if not approved:
+                assessment.last_choice.clear()
+                assessment.last_choice[needs] = choice
+        interface, passed_over = choice
         now = datetime.fromtimestamp(self.session.fetcher.clock(), UTC)
         self.reached = Discovery(
             interface=interface,
@@ -160,6 +150,25 @@ class Resolution:
             message = f"the card of {agent} has changed since it was approved, and is held"
             raise CardError("held", message, hint, contentDigest=digest, pin=found.pin.to_dict())
         return found
+
+
+def _select(assessment: Assessment, needs: Needs, approved: AgentCard | None) -> Choice:
+    """An extended card is not pinned, so it may not lead away from the origins of the `approved` public one."""
+    card, forbidden = assessment.card, assessment.forbidden_interfaces
+    if not card.supported_interfaces:
+        hint = "Allow their origin with interface_origins in the policy."
+        raise CardError("policy", f"every interface is on another origin: {next(iter(forbidden.values()))}", hint)
+    if forbidden:
+        card = card.model_copy(update={"supported_interfaces": assessment.whole_card.supported_interfaces})
+    if approved:
+        origins = {endpoint_origin(each.url, each.protocol_binding) for each in approved.supported_interfaces}
+        strays = (
+            each
+            for each in card.supported_interfaces
+            if endpoint_origin(each.url, each.protocol_binding) not in origins
+        )
+        forbidden = dict.fromkeys(strays, "it is on no origin of the pinned card") | forbidden
+    return select(card, needs, forbidden)
 
 
 def _of_stage(error: CardwrightError, stage: str) -> CardwrightError:

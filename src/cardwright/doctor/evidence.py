@@ -31,6 +31,8 @@ _SHOWN_HEADERS = (
 _LONGEST_BODY = 64 << 10
 _SHORTEST_SECRET = 4
 WITHHELD = "[withheld]"
+EXTENSIONS_HEADER, OLD_EXTENSIONS_HEADER = "A2A-Extensions", "X-A2A-Extensions"
+_NO_SECRETS = (EXTENSIONS_HEADER, OLD_EXTENSIONS_HEADER)
 
 
 class RecordingTransport(Transport):
@@ -43,7 +45,7 @@ class RecordingTransport(Transport):
         """A server may repeat what it was sent, so these are struck from everything that is shown."""
         for each in credentials:
             values = [
-                *each.headers.values(),
+                *(value for name, value in each.headers.items() if name not in _NO_SECRETS),
                 each.api_key_value,
                 each.oauth_client.client_secret if each.oauth_client else None,
             ]
@@ -89,7 +91,8 @@ class RecordingTransport(Transport):
     ) -> Response:
         self.note_secrets(credentials)
         origin = origin_of(url)
-        withheld = {name: WITHHELD for each in credentials if origin and each.is_for(origin) for name in each.headers}
+        added = [pair for each in credentials if origin and each.is_for(origin) for pair in each.headers.items()]
+        withheld = {name: value if name in _NO_SECRETS else WITHHELD for name, value in added}
         request = {
             "method": method,
             "url": shown_url(url),

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -16,7 +16,7 @@ from cardwright.discovery.presenting import Presentation
 from cardwright.doctor.checks import Check, Status
 from cardwright.doctor.interfaces import Probed
 from cardwright.doctor.plan import Expectation, Plan, SkillTest
-from cardwright.doctor.tasks import Outcome, Part, message_for, read_outcome, run_task
+from cardwright.doctor.tasks import Outcome, Part, for_one_task, message_for, read_outcome, run_task
 from cardwright.doctor.wire import ANONYMOUS, STREAM, Endpoint, call
 from cardwright.document.parse import parse
 from cardwright.errors import AuthError, CardError
@@ -26,6 +26,8 @@ from cardwright.text import listed, quote, shown
 from cardwright.times import in_words, timestamp
 
 _REFUSING_STATES = ("rejected", "auth-required")
+# What a comma-separated header can carry: visible ASCII without the comma.
+_LISTABLE = re.compile(r"[!-+\--~]+")
 
 
 @dataclass(frozen=True)
@@ -153,14 +155,11 @@ class Gate:
             reason = "no skill answered as planned" if self.card.declares("streaming") else "streaming is not declared"
             self.checks.append(Check("gate.stream", "skip", reason))
             return
-        test, fetcher = (
-            served[0],
-            replace(self.fetcher, retries=0, limits=replace(self.fetcher.limits, timeout=self._seconds)),
-        )
+        test, fetcher = served[0], for_one_task(self.fetcher, self._seconds)
         answer = await call(
             fetcher, endpoint, STREAM, await self._as(endpoint, test.identity), message=message_for(test, endpoint)
         )
-        is_stream = endpoint.binding == "GRPC" or "text/event-stream" in answer.headers.get("content-type", "")
+        is_stream = endpoint.binding == "GRPC" or answer.is_event_stream
         subject = f"skill {quote(test.id)}"
         if is_stream and (read_outcome(answer, endpoint).state or "artifact" in str(answer.value)[:200]):
             self.checks.append(Check("gate.stream", "pass", "a streamed request gets events", subject=subject))
@@ -213,8 +212,11 @@ class Gate:
 
 
 def endpoints_of(card: AgentCard) -> list[Endpoint]:
+    required = tuple(
+        each.uri for each in card.capabilities.extensions if each.required and _LISTABLE.fullmatch(each.uri)
+    )
     found = (
-        Endpoint(each.url, each.protocol_binding, each.protocol_version, each.tenant)
+        Endpoint(each.url, each.protocol_binding, each.protocol_version, each.tenant, required)
         for each in card.supported_interfaces
     )
     return list(dict.fromkeys(found))

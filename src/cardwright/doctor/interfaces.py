@@ -82,9 +82,7 @@ class Probed:
             self._rest("there is nowhere to call")
             return
         self.anonymous = await call(self.fetcher, endpoint, GET_TASK, task=absent_task())
-        if (self.shown and self.anonymous.failure is None) or (
-            self.shown and any(each.certificate for each in self.shown.credentials)
-        ):
+        if self.shown and (self.anonymous.failure is None or any(each.certificate for each in self.shown.credentials)):
             self.authenticated = await call(self.fetcher, endpoint, GET_TASK, self.shown, task=absent_task())
         answer = self.authenticated if self.authenticated and self.way_in is self.shown else self.anonymous
 
@@ -221,6 +219,8 @@ def _alternatives(endpoint: Endpoint) -> Iterator[Endpoint]:
     http_url = endpoint.url if "://" in endpoint.url and not endpoint.url.startswith("dns:") else str(endpoint.origin)
     for binding in dict.fromkeys([endpoint.binding, "JSONRPC", "HTTP+JSON", "GRPC"]):
         for version in versions:
-            other = Endpoint(endpoint.url if binding == "GRPC" else http_url, binding, version, endpoint.tenant)
+            other = endpoint._replace(
+                url=endpoint.url if binding == "GRPC" else http_url, binding=binding, version=version
+            )
             if (binding, version) != (endpoint.binding, endpoint.version):
                 yield other

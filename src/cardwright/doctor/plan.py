@@ -7,24 +7,38 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from cardwright.card.model import AgentCard
 from cardwright.errors import UsageError
 from cardwright.limits import DEFAULT_LIMITS
-from cardwright.storage.checked_toml import mistake, validate_toml
+from cardwright.storage.checked_toml import config_error, validate_toml
 from cardwright.storage.files import read_file
 from cardwright.storage.toml import MOST_BYTES, parse_toml
 from cardwright.storage.versioned import check_version, read_json
+from cardwright.text import shown
 from cardwright.trust.policy import AnyCase, Duration, Instant, Table, Url, Words
 
 State = Literal["completed", "input-required", "auth-required", "rejected", "failed", "canceled"]
 
 
+def state_name(written: object) -> str:
+    """One spelling for a task's state, which each binding and version writes its own way."""
+    return re.sub("[_ ]", "-", str(written).strip().lower().removeprefix("task_state_")).replace(
+        "cancelled", "canceled"
+    )
+
+
+def _not_zero(duration: timedelta) -> timedelta:
+    if not duration:
+        raise ValueError("should be longer than 0 seconds")
+    return duration
+
+
 def _regular_expression(pattern: str) -> str:
     try:
         return re.compile(pattern).pattern
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"not a regular expression: {error}") from None
 
 
@@ -44,7 +58,7 @@ class Identity(Table):
 
 
 class Expectation(Table):
-    state: Annotated[State, AnyCase] = "completed"
+    state: Annotated[State, BeforeValidator(state_name)] = "completed"
     media_type: str | None = None
     text: Words = ()
     pattern: Annotated[str, AfterValidator(_regular_expression)] | None = None
@@ -70,7 +84,7 @@ class SkillTest(Table):
 
 class Plan(Table):
     version: Literal[1] = 1
-    deadline: Duration = timedelta(seconds=30)
+    deadline: Annotated[Duration, AfterValidator(_not_zero)] = timedelta(seconds=30)
     snapshot: str | None = None
     fail_on: Annotated[Literal["breaking", "review", "compatible"], AnyCase] = "breaking"
     previous: str | None = None
@@ -101,11 +115,9 @@ def load_plan(path: Path) -> Plan:
     for index, test in enumerate(plan.skills):
         for key, name in (("identity", test.identity), *(("denied", each) for each in test.denied)):
             if name is not None and name not in plan.identities:
-                raise UsageError(
-                    "config", mistake(content, path, ("skills", index, key), f"there is no [identities.{name}]")
-                )
+                raise config_error(content, path, ("skills", index, key), f"there is no [identities.{shown(name)}]")
         if test.expect.json_schema and (problem := _schema_problem(test.expect.json_schema)):
-            raise UsageError("config", mistake(content, path, ("skills", index, "expect", "json_schema"), problem))
+            raise config_error(content, path, ("skills", index, "expect", "json_schema"), problem)
     if not (plan.skills or plan.snapshot or plan.previous):
         raise UsageError("config", f"{path} checks nothing", "Add [[skills]] or a snapshot; --init-plan drafts a plan.")
     return plan
@@ -114,6 +126,8 @@ def load_plan(path: Path) -> Plan:
 def _schema_problem(schema: dict[str, Any]) -> str | None:
     from jsonschema import SchemaError, validators
 
+    if not isinstance(schema.get("$schema", ""), str):
+        return "not a JSON Schema: `$schema` is no URI"
     try:
         validators.validator_for(schema).check_schema(schema)
     except SchemaError as error:

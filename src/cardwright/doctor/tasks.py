@@ -9,7 +9,7 @@ from typing import Any
 
 from cardwright.discovery.fetch import Fetcher
 from cardwright.discovery.presenting import Presentation
-from cardwright.doctor.plan import SkillTest
+from cardwright.doctor.plan import SkillTest, state_name
 from cardwright.doctor.wire import GET_TASK, SEND, Answer, Endpoint, Json, call
 
 _UNDER_WAY = ("submitted", "working")
@@ -20,7 +20,6 @@ _FIRST_POLL, _LONGEST_POLL = 0.05, 2.0
 class Part:
     media_type: str
     text: str = ""
-    data: Any = None
 
 
 @dataclass(frozen=True)
@@ -53,11 +52,15 @@ def message_for(test: SkillTest, endpoint: Endpoint) -> Json:
     return {"message": message | {"role": "ROLE_USER", "content" if is_old_proto else "parts": parts}}
 
 
+def for_one_task(fetcher: Fetcher, seconds: float) -> Fetcher:
+    """Never retried: a second request would be a second task."""
+    return replace(fetcher, retries=0, limits=replace(fetcher.limits, timeout=seconds))
+
+
 async def run_task(
     fetcher: Fetcher, endpoint: Endpoint, shown: Presentation, test: SkillTest, seconds: float
 ) -> Outcome:
-    """Never retried: a second request would be a second task."""
-    fetcher = replace(fetcher, retries=0, limits=replace(fetcher.limits, timeout=seconds))
+    fetcher = for_one_task(fetcher, seconds)
     deadline, pause = asyncio.get_running_loop().time() + seconds, _FIRST_POLL
     outcome = read_outcome(await call(fetcher, endpoint, SEND, shown, message=message_for(test, endpoint)), endpoint)
     started = bool(outcome.state)
@@ -83,13 +86,7 @@ def read_outcome(answer: Answer, endpoint: Endpoint) -> Outcome:
     value = next((value[key] for key in ("task", "message", "statusUpdate") if isinstance(value.get(key), dict)), value)
     status = _object(value.get("status"))
     if status:
-        state = (
-            str(status.get("state", ""))
-            .lower()
-            .removeprefix("task_state_")
-            .replace("_", "-")
-            .replace("cancelled", "canceled")
-        )
+        state = state_name(status.get("state", ""))
         holders = [*_objects(value.get("artifacts")), _object(status.get("message"))]
     else:
         state, holders = "completed" if value.keys() & {"parts", "content"} else "", [value]
@@ -109,5 +106,5 @@ def _part(part: Json, is_old_proto: bool) -> Part:
         return Part(stated or "text/plain", str(part["text"]))
     if "data" in part:
         data = _object(part["data"]).get("data") if is_old_proto else part["data"]
-        return Part(stated or "application/json", json.dumps(data, ensure_ascii=False), data)
+        return Part(stated or "application/json", json.dumps(data, ensure_ascii=False))
     return Part(stated or "application/octet-stream")

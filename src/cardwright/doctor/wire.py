@@ -1,5 +1,6 @@
 """A2A operations in each binding and version, and what an answer to one shows."""
 
+import codecs
 import contextlib
 import json
 import re
@@ -12,9 +13,11 @@ from cardwright.card.endpoints import endpoint_origin
 from cardwright.discovery.fetch import Fetcher
 from cardwright.discovery.operations import Reply, exchange, old_extended_card_url, rest_url, rpc_request
 from cardwright.discovery.presenting import Presentation
+from cardwright.doctor.evidence import EXTENSIONS_HEADER, OLD_EXTENSIONS_HEADER
 from cardwright.document.parse import parse
 from cardwright.errors import CardError, CardwrightError
 from cardwright.hosts import Origin
+from cardwright.net.credentials import Credential
 from cardwright.text import shown, shown_url
 
 Json = dict[str, Any]
@@ -26,6 +29,8 @@ class Endpoint(NamedTuple):
     binding: str
     version: str
     tenant: str = ""
+    extensions: tuple[str, ...] = ()
+    """The URIs of the extensions that the card requires."""
 
     @property
     def is_old(self) -> bool:
@@ -82,6 +87,10 @@ class Answer:
         return self.kind in ("unauthorized", "forbidden")
 
     @property
+    def is_event_stream(self) -> bool:
+        return _is_event_stream(self.headers)
+
+    @property
     def found_no_task(self) -> bool:
         return self.reason == "TASK_NOT_FOUND"
 
@@ -91,13 +100,18 @@ class Answer:
         return self.reason in known or (self.kind == "error" and "not supported" in self.text)
 
 
-# 0.3 over REST gives its errors no machine-readable reason.
+def _is_event_stream(headers: Mapping[str, str]) -> bool:
+    return "text/event-stream" in headers.get("content-type", "").lower()
+
+
+# 0.3 over REST gives its errors no machine-readable reason, and gRPC has one status for several.
 _REASONS_IN_WORDS = (
+    (re.compile(r"extension ?support ?required|required extensions? not"), "EXTENSION_SUPPORT_REQUIRED"),
     (re.compile(r"task.{0,80}not.?found|no such task|unknown task"), "TASK_NOT_FOUND"),
     (re.compile(r"push notification.{0,20}not supported"), "PUSH_NOTIFICATION_NOT_SUPPORTED"),
     (re.compile(r"version.{0,40}not supported"), "VERSION_NOT_SUPPORTED"),
     (re.compile(r"not configured"), "EXTENDED_AGENT_CARD_NOT_CONFIGURED"),
-    (re.compile(r"(operation|streaming) (is )?not supported"), "UNSUPPORTED_OPERATION"),
+    (re.compile(r"(operation|stream(ing)?) (is )?not supported"), "UNSUPPORTED_OPERATION"),
 )
 
 
@@ -133,6 +147,7 @@ async def call(
     message: Json | None = None,
 ) -> Answer:
     """Make one call. Of a stream, only the first event is read."""
+    shown = _requesting_extensions(endpoint, shown)
     try:
         if endpoint.binding == "GRPC":
             from cardwright.doctor.grpc_wire import call_over_grpc
@@ -153,14 +168,24 @@ async def call(
     return _read(reply, endpoint, operation)
 
 
+def _requesting_extensions(endpoint: Endpoint, shown: Presentation) -> Presentation:
+    """A server must refuse a caller that does not name the required extensions (section 3.3.4)."""
+    if not endpoint.extensions:
+        return shown
+    header = OLD_EXTENSIONS_HEADER if endpoint.is_old else EXTENSIONS_HEADER
+    # A credential is how a header reaches one origin in every binding.
+    naming = Credential.header(header, ",".join(endpoint.extensions), origins=[str(endpoint.origin)])
+    return replace(shown, credentials=(*shown.credentials, naming))
+
+
 def _request(endpoint: Endpoint, operation: Operation, task: str, message: Json | None) -> tuple[str, bytes | None]:
-    if operation is GET_EXTENDED_CARD and endpoint.version in ("0.1", "0.2"):
+    if _is_plain_document(endpoint, operation):
         return old_extended_card_url(endpoint.url), None
     if endpoint.binding == "JSONRPC":
         fields = parameters(endpoint, operation, task, message)
-        return endpoint.url, rpc_request(operation.old_method, fields or None) if endpoint.is_old else rpc_request(
-            operation.method, fields
-        )
+        if endpoint.is_old:
+            return endpoint.url, rpc_request(operation.old_method, fields or None)
+        return endpoint.url, rpc_request(operation.method, fields)
     route = operation.route.format(id=quote(task, safe=""))
     if endpoint.is_old:
         url = rest_url(endpoint.url, "", "/v1/card" if operation is GET_EXTENDED_CARD else f"/v1{route}")
@@ -170,10 +195,16 @@ def _request(endpoint: Endpoint, operation: Operation, task: str, message: Json 
     return url, json.dumps(message or {}).encode() if is_post else None
 
 
+def _is_plain_document(endpoint: Endpoint, operation: Operation) -> bool:
+    """Before 0.3, the extended card was no operation."""
+    return operation is GET_EXTENDED_CARD and endpoint.version in ("0.1", "0.2")
+
+
 def _read(reply: Reply, endpoint: Endpoint, operation: Operation) -> Answer:
     response, value = reply.response, reply.value
-    if "text/event-stream" in response.headers.get("content-type", ""):
-        event = re.search(rb"(?m)(?:^data:.*\n?)+", response.body)
+    if _is_event_stream(response.headers):
+        lines = b"\n".join(response.body.removeprefix(codecs.BOM_UTF8).splitlines())
+        event = re.search(rb"(?m)(?:^data:.*\n?)+", lines)
         with contextlib.suppress(CardError):
             value = parse(re.sub(rb"(?m)^data:", b"", event[0] if event else b""), served=True).value
     # JSON-RPC's error data may repeat the request, so only its message is searched.
@@ -189,9 +220,7 @@ def _read(reply: Reply, endpoint: Endpoint, operation: Operation) -> Answer:
         return replace(answer, said=f"a web page (HTTP {response.status})") if is_page else answer
     reason = replace(reply, value=value).error or ""
     in_envelope = "jsonrpc" in value and bool(value.keys() & {"result", "error"})
-    if in_envelope != (endpoint.binding == "JSONRPC") and not (
-        operation is GET_EXTENDED_CARD and endpoint.version in ("0.1", "0.2")
-    ):
+    if in_envelope != (endpoint.binding == "JSONRPC") and not _is_plain_document(endpoint, operation):
         return answer
     if in_envelope and error is None:
         return replace(answer, kind="result", said="a result", value=value.get("result"))

@@ -11,7 +11,7 @@ import os
 import sqlite3
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cardwright.errors import UsageError
 from cardwright.storage.cache_entry import Entry, Key
@@ -24,6 +24,7 @@ VERSION = 1
 _MOST_ENTRIES = 20_000
 _KEPT_SECONDS = 30 * 86400
 _WRITES_BETWEEN_PRUNINGS = 500
+_BUSY_SECONDS = 5
 _SCHEMA = f"""
     PRAGMA journal_mode = WAL;
     BEGIN IMMEDIATE;
@@ -41,6 +42,11 @@ _PASSING_TROUBLE = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL")
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 
+class _Result(NamedTuple):
+    rows: Sequence[Any] = ()
+    changed: int = 0
+
+
 class CacheDatabase:
     def __init__(self, folder: Path) -> None:
         self.path = folder / "cards.sqlite3"
@@ -48,6 +54,7 @@ class CacheDatabase:
         """Why the last statement could not be run."""
         self._connection: sqlite3.Connection | None = None
         self._opened_inode: int | None = None
+        self._reported: str | None = None
         self._given_up = False
         self._writes = 0
 
@@ -62,7 +69,7 @@ class CacheDatabase:
     def find(self, where: Mapping[str, str]) -> list[tuple[Key, Entry]]:
         found = []
         sql = f"SELECT {_KEY}, facts, body, checksum FROM entries WHERE {_equal(where)} ORDER BY target"
-        for *parts, facts, body, checksum in self._run(sql, list(where.values())):
+        for *parts, facts, body, checksum in self._run(sql, list(where.values())).rows:
             key = Key(*parts)
             # SQLite does not notice damage inside a value.
             if isinstance(body, bytes) and checksum == _checksum(key, facts, body):
@@ -80,7 +87,7 @@ class CacheDatabase:
             newest = "SELECT received FROM entries ORDER BY received DESC LIMIT 1 OFFSET ?"
             self._run(
                 f"DELETE FROM entries WHERE received < max(?, ifnull(({newest}), 0))",
-                (entry.received - _KEPT_SECONDS, _MOST_ENTRIES),
+                (entry.received - _KEPT_SECONDS, _MOST_ENTRIES - 1),
             )
         self._writes += 1
 
@@ -89,7 +96,11 @@ class CacheDatabase:
         condition, values = _equal(where), list(where.values())
         if other_than is not None:
             condition, values = f"{condition} AND credential NOT IN ('', ?)", [*values, other_than]
-        return len(self._run(f"DELETE FROM entries WHERE {condition} RETURNING 1", values))
+        removed = self._run(f"DELETE FROM entries WHERE {condition}", values).changed
+        if removed:
+            # secure_delete blanks only the newest copy of a page. Older ones lie in the log and the main file.
+            self._run("PRAGMA wal_checkpoint(TRUNCATE)", ())
+        return removed
 
     def secret(self) -> bytes | None:
         """The key under which credentials are hashed. It lies beside the database, not in it."""
@@ -103,22 +114,25 @@ class CacheDatabase:
         except (OSError, UsageError):
             return None
 
-    def _run(self, sql: str, values: Sequence[Any], *, rebuilt: bool = False) -> list[Any]:
+    def _run(self, sql: str, values: Sequence[Any], *, rebuilt: bool = False) -> _Result:
         if self._given_up:
-            return []
+            return _Result()
         try:
-            rows = self._open().execute(sql, values).fetchall()
+            cursor = self._open().execute(sql, values)
+            result = _Result(cursor.fetchall(), cursor.rowcount)
             self.trouble = None
-            return rows
+            return result
         except (sqlite3.Error, OSError, UsageError) as error:
             code, self.trouble = getattr(error, "sqlite_errorname", None) or "", str(error)
         if code.startswith(_DAMAGE) and not rebuilt:
             log.warning("The cache %s was damaged, and is being rebuilt.", self.path)
             self._discard()
             return self._run(sql, values, rebuilt=True)
-        log.warning("Going on without the cache %s: %s", self.path, self.trouble)
+        if self.trouble != self._reported:
+            log.warning("Going on without the cache %s: %s", self.path, self.trouble)
+        self._reported = self.trouble
         self._given_up = not code.startswith(_PASSING_TROUBLE)
-        return []
+        return _Result()
 
     def _open(self) -> sqlite3.Connection:
         if self._connection is None:
@@ -128,14 +142,7 @@ class CacheDatabase:
                 if not self.path.exists():
                     self.path.touch(mode=0o600)
                 self._opened_inode = self.path.stat().st_ino
-                self._connection = sqlite3.connect(self.path, timeout=5, isolation_level=None, check_same_thread=False)
-                self._connection.text_factory = lambda text: text.decode(errors="replace")
-                [version] = self._connection.execute("PRAGMA user_version").fetchone()
-                if version > VERSION:
-                    raise UsageError("config", "a later release of cardwright wrote it")
-                if version < VERSION:
-                    self._connection.executescript(_SCHEMA)
-                self._connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")
+                self._connection = _connect(self.path)
         return self._connection
 
     def _discard(self) -> None:
@@ -145,6 +152,22 @@ class CacheDatabase:
                 for suffix in ("", "-wal", "-shm"):
                     Path(f"{self.path}{suffix}").unlink(missing_ok=True)
         self.close()
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    """Return a connection that is wholly set up. One that failed halfway could lack the table, or hold a lock."""
+    connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    with contextlib.ExitStack() as on_failure:
+        on_failure.callback(connection.close)
+        connection.text_factory = lambda text: text.decode(errors="replace")
+        [version] = connection.execute("PRAGMA user_version").fetchone()
+        if version > VERSION:
+            raise UsageError("config", "a later release of cardwright wrote it")
+        if version < VERSION:
+            connection.executescript(_SCHEMA)
+        connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")
+        on_failure.pop_all()
+    return connection
 
 
 def _equal(where: Mapping[str, str]) -> str:

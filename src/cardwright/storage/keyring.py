@@ -16,12 +16,19 @@ from pydantic import BaseModel
 from cardwright.errors import UsageError
 from cardwright.signing.lifecycle import DEFAULT_OVERLAP, KeyRecord, public_jwks
 from cardwright.signing.signers import PrivateKey
-from cardwright.storage.files import file_error, read_file, write_file
+from cardwright.storage.files import exists, file_error, read_file, write_file
 from cardwright.storage.locks import locked
 from cardwright.storage.versioned import read_versioned
 from cardwright.text import quote
 
 KEY_FILE_BYTES = 1 << 16
+
+
+def read_key_file(path: Path) -> bytes:
+    content = read_file(path, KEY_FILE_BYTES)
+    if len(content) > KEY_FILE_BYTES:
+        raise UsageError("config", f"{path} is larger than {KEY_FILE_BYTES:,} bytes, which no key is")
+    return content
 
 
 class _Index(BaseModel):
@@ -42,7 +49,7 @@ class Keyring:
 
     def records(self) -> list[KeyRecord]:
         """Every key that the keyring ever had, oldest first."""
-        if not self._index.exists():
+        if not exists(self._index):
             hint = f"Make one with `cardwright keys new --keyring {self.folder}`."
             raise UsageError("config", f"there is no keyring in {self.folder}", hint)
         return read_versioned(self._index, _Index, newest=1).keys
@@ -97,7 +104,7 @@ class Keyring:
         if not may_be_new:
             self.records()  # Fail before the lock makes a folder.
         with locked(self.folder / ".lock"):
-            records = self.records() if self._index.exists() else []
+            records = self.records() if exists(self._index) else []
             yield records
             write_file(
                 self._index, _Index(version=1, keys=records).model_dump_json(indent=2).encode() + b"\n", private=True
@@ -120,7 +127,7 @@ class Keyring:
 
     def _private_key(self, record: KeyRecord) -> PrivateKey:
         path = self._key_file(record.kid)
-        key = PrivateKey.parse(read_file(path, KEY_FILE_BYTES), passphrase=self._passphrase, alg=record.alg)
+        key = PrivateKey.parse(read_key_file(path), passphrase=self._passphrase, alg=record.alg)
         if key.kid != record.kid:
             raise UsageError("config", f"{path} holds another key than the keyring lists")
         return key

@@ -1,5 +1,6 @@
 """Keeps two processes from changing one file at once."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,13 +15,16 @@ _PATIENCE_SECONDS = 60
 
 @contextmanager
 def locked(lock_file: Path) -> Iterator[None]:
-    """Hold an operating-system lock, which ends with the process however that ends."""
+    """Hold an operating-system lock, which ends with the process however that ends.
+
+    filelock makes the file and its folder, and the file stays: removing it would let two processes lock two files.
+    """
     lock = FileLock(lock_file, timeout=_PATIENCE_SECONDS, mode=0o600)
     try:
         lock.acquire()
     except Timeout:
         raise UsageError("file", f"another process has held {lock_file} for {_PATIENCE_SECONDS} s") from None
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise file_error("lock", lock_file, error) from None
     try:
         yield
@@ -30,5 +34,5 @@ def locked(lock_file: Path) -> Iterator[None]:
 
 def lock_beside(path: Path) -> Path:
     """A file that is replaced or shared cannot be its own lock."""
-    target = path.resolve()
-    return target.with_name(f".{target.name}.lock")
+    target = Path(os.path.realpath(path))
+    return target.parent / f".{target.name}.lock"

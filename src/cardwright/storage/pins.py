@@ -10,10 +10,10 @@ from pydantic.alias_generators import to_camel
 
 from cardwright.document.canonical import content_digest
 from cardwright.errors import UsageError
-from cardwright.storage.files import stamp, write_file
+from cardwright.storage.files import exists, stamp
 from cardwright.storage.locks import lock_beside, locked
-from cardwright.storage.versioned import read_versioned
-from cardwright.text import shown_url, to_json
+from cardwright.storage.versioned import read_versioned, write_json
+from cardwright.text import shown_url
 
 
 class Pin(BaseModel):
@@ -53,6 +53,10 @@ class Pins:
             self._pins, self._stamp = pins, current
         return self._pins
 
+    def all_or_none(self) -> dict[str, Pin]:
+        """For listing and adding, where a missing file means that nothing is pinned yet."""
+        return self.all() if exists(self.path) else {}
+
     def put(self, agent: str, target: str, card: dict[str, Any], approver: str, now: datetime) -> Pin:
         digest, when = content_digest(card), now.replace(microsecond=0)
         pin = Pin(target=target, content_digest=digest, approved_by=approver, approved_at=when, card=card)
@@ -65,7 +69,6 @@ class Pins:
     def _change(self, agent: str, pin: Pin | None) -> None:
         with locked(lock_beside(self.path)):
             self._stamp = None
-            pins = {**(self.all() if self.path.exists() else {}), agent: pin}
+            pins = {**self.all_or_none(), agent: pin}
             kept = {name: each for name in sorted(pins) if (each := pins[name])}
-            content = _LockFile(version=1, pins=kept).model_dump(mode="json", by_alias=True)
-            write_file(self.path, f"{to_json(content)}\n".encode())
+            write_json(self.path, _LockFile(version=1, pins=kept).model_dump(mode="json", by_alias=True))

@@ -1,23 +1,37 @@
 """A policy as a TOML file."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, Self
+
+from pydantic import field_validator
 
 from cardwright.errors import UsageError
 from cardwright.limits import DEFAULT_LIMITS
 from cardwright.net.addresses import AddressRules
 from cardwright.signing.keys import KeySet
-from cardwright.storage.checked_toml import mistake, validate_toml
+from cardwright.storage.checked_toml import config_error, validate_toml
 from cardwright.storage.files import read_file, stamp
 from cardwright.storage.toml import MOST_BYTES, parse_toml
 from cardwright.storage.versioned import check_version, read_json
+from cardwright.text import quote
 from cardwright.trust.patterns import OriginPattern
 from cardwright.trust.policy import Rules
 
 
 class Policy(Rules):
     """Whose keys may sign for which origins, what becomes of unsigned cards, and where connections may go."""
+
+    @field_validator("revoked")
+    @classmethod
+    def _one_key_each(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
+        """An entry that matches no key would revoke nothing, unseen."""
+        stripped = tuple(entry.strip() for entry in entries)
+        for entry in stripped:
+            if not entry.isprintable() or re.search("[ ,;]", entry):
+                raise ValueError(f'{quote(entry)} is not one key; write ["a", "b"], and a thumbprint for such an id')
+        return stripped
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -26,7 +40,7 @@ class Policy(Rules):
 
     @classmethod
     def from_toml(cls, text: str) -> Self:
-        return cls._parse(text.encode(), "the policy", Path(), [])
+        return cls._parse(text.encode(), "the policy", Path(), []) if text.strip() else cls()
 
     @classmethod
     def trusting(cls, keys: KeySet) -> Self:
@@ -47,22 +61,18 @@ class Policy(Rules):
                     key_files.append(folder / table.pop("jwks_file"))
                     table["jwks"] = read_json(key_files[-1], DEFAULT_LIMITS)
                 except UsageError as error:
-                    raise UsageError(
-                        "config", mistake(content, name, ("keys", entry, "jwks_file"), error.message)
-                    ) from None
+                    raise config_error(content, name, ("keys", entry, "jwks_file"), error.message, error.hint) from None
         policy = validate_toml(cls, value, content, name, also=["jwks_file"])
         for index, entry in enumerate(policy.network.allow_hosts):
             try:
                 AddressRules().allowing([entry])
             except UsageError as error:
                 steps = ("network", "allow_hosts", index)
-                raise UsageError("config", mistake(content, name, steps, error.message), error.hint) from None
+                raise config_error(content, name, steps, error.message, error.hint) from None
         seen = set()
         for written in _table(value, "origins"):
             if (pattern := OriginPattern.parse(written)) in seen:
-                raise UsageError(
-                    "config", mistake(content, name, ("origins", written), "an earlier table is for the same origin")
-                )
+                raise config_error(content, name, ("origins", written), "an earlier table is for the same origin")
             seen.add(pattern)
         return policy
 

@@ -1,5 +1,6 @@
 """The `[tool.cardwright]` table of the nearest pyproject.toml."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,26 +26,51 @@ class LintSettings:
 def find_settings(folder: Path) -> LintSettings:
     """Return the settings of the first pyproject.toml with our table, from `folder` upwards."""
     for path in (each / "pyproject.toml" for each in (folder, *folder.parents)):
-        if path.is_file() and b"cardwright" in (content := read_file(path, MOST_BYTES)):
-            tools = parse_toml(content, path).get("tool")
-            if isinstance(tools, dict) and isinstance(table := tools.get("cardwright"), dict):
+        content = read_file(path, MOST_BYTES) if os.path.isfile(path) else b""  # noqa: PTH113  It never raises.
+        # Another project's file is not ours to find fault with. With NULs it is UTF-16, which is refused by name.
+        if b"cardwright" in content.lower().replace(b"\0", b""):
+            table = _our_table(parse_toml(content, path), path)
+            if table is not None:
                 return LintSettings(**{key: _setting(key, value, path) for key, value in table.items()})
     return LintSettings()
 
 
+def _our_table(document: dict[str, Any], path: Path) -> dict[str, Any] | None:
+    """A table that was plainly meant for us is never passed over."""
+    tools = {name: each for name, each in document.items() if name.lower() in ("tool", "tools")}
+    for holder, members in {"": document, **tools}.items():
+        for name, table in members.items() if isinstance(members, dict) else ():
+            if name.lower() != "cardwright":
+                continue
+            if holder.lower() != "tool" or not isinstance(table, dict):
+                raise UsageError("config", f"{path}: our settings belong in one table, [tool.cardwright]")
+            return table
+    return None
+
+
+def _rule_ids(written: list[str], path: Path) -> tuple[str, ...]:
+    from cardwright.rules.registry import rule_named
+
+    try:
+        return tuple(rule_named(name).id for each in written for name in each.replace(",", " ").split())
+    except UsageError as error:
+        raise UsageError("config", f"{path}: {error.message}", error.hint) from None
+
+
 def _setting(key: str, value: Any, path: Path) -> Any:
     if key in ("select", "ignore"):
-        if isinstance(value, list) and all(isinstance(item, str) for item in value):
-            return tuple(value)
+        written = value if isinstance(value, list) else [value]
+        if all(isinstance(each, str) for each in written):
+            return _rule_ids(written, path)
         expected = "a list of rule ids"
     elif key == "strict":
         if isinstance(value, bool):
             return value
-        expected = "true or false"
+        expected = "true or false, without quotes"
     elif key in ("profile", "format"):
         choices = PROFILES if key == "profile" else FORMATS
-        if str(value).lower() in choices:
-            return value.lower()
+        if (choice := str(value).strip().lower()) in choices:
+            return choice
         expected = f"one of {', '.join(choices)}"
     else:
         known = LintSettings.__annotations__

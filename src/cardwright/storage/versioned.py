@@ -1,5 +1,6 @@
 """JSON files of our own formats, each of which states its version."""
 
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,21 +9,34 @@ from pydantic import BaseModel, ValidationError
 from cardwright.document.parse import parse
 from cardwright.errors import CardError, UsageError
 from cardwright.limits import Limits
-from cardwright.storage.files import read_file
-from cardwright.text import shown
+from cardwright.storage.files import read_file, write_file
+from cardwright.text import shown, to_json
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_STORED = Limits(card_bytes=256 << 20, depth=128, key_length=8192)
+_STORED = Limits(card_bytes=64 << 20, depth=128, key_length=8192)
 
 
 def read_json(path: Path, limits: Limits = _STORED) -> Any:
+    content = read_file(path, limits.card_bytes)
     try:
-        return parse(read_file(path, limits.card_bytes), limits).value
+        return parse(content, limits).value
     except CardError as error:
-        raise UsageError(
-            "config", f"{path}: {error.message}", error.hint if error.code == "invalid-json" else ""
-        ) from None
+        if re.search(rb"(?m)^<{7} ", content):
+            hint = "Keep one side of it, and make the other side's change again."
+            raise UsageError("config", f"{path} has a merge conflict", hint) from None
+        hint = error.hint if error.code == "invalid-json" else ""
+        raise UsageError("config", f"{path}: {error.message}", hint) from None
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Write only what `read_json` will take, or one entry would cost all the others."""
+    content = f"{to_json(value)}\n".encode()
+    try:
+        parse(content, _STORED)
+    except CardError as error:
+        raise UsageError("config", f"{path} was left as it is, since it cannot hold this: {error.message}") from None
+    write_file(path, content)
 
 
 def check_version(stated: object, newest: int, what: str) -> None:

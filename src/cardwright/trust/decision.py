@@ -90,7 +90,10 @@ OUTCOMES: dict[Decision, Literal["pass", "warn", "fail"]] = {
 
 def _decide(evidence: Evidence, generation: str) -> Trust:
     verification, origin = evidence.verification, shown(str(evidence.origin))
-    steps = [TrustStep("card", "pass", f"an A2A {generation} card with a name and an endpoint"), _origin_step(evidence)]
+    steps = [
+        TrustStep("card", "pass", f"an A2A {generation} card with a name and an endpoint"),
+        _origin_step(evidence, origin),
+    ]
     steps += [TrustStep("keys", "warn", trouble) for trouble in evidence.key_trouble]
 
     def verdict(decision: Decision, step: str, reason: str, anchor: str | None = None, hint: str = "") -> Trust:
@@ -140,8 +143,7 @@ def _decide(evidence: Evidence, generation: str) -> Trust:
     )
 
 
-def _origin_step(evidence: Evidence) -> TrustStep:
-    origin = shown(str(evidence.origin))
+def _origin_step(evidence: Evidence, origin: str) -> TrustStep:
     if not evidence.served:
         return TrustStep("origin", "skip", f"not fetched from the agent; judged by its interface's origin, {origin}")
     if evidence.origin.scheme == "https":
@@ -151,12 +153,13 @@ def _origin_step(evidence: Evidence) -> TrustStep:
 
 def interface_objection(interface: AgentInterface, evidence: Sequence[Evidence]) -> str | None:
     """Say why the policy forbids an interface, or return None."""
-    origin = endpoint_origin(interface.url, interface.protocol_binding)
     for hops, each in enumerate(evidence, 1):
         others = each.treatment.interface_origins
-        confined = each.treatment.same_origin_interfaces or others is not None
+        if not each.treatment.same_origin_interfaces and others is None:
+            continue
+        origin = endpoint_origin(interface.url, interface.protocol_binding)
         own = any(origin == earlier.origin for earlier in evidence[:hops])
-        if confined and not own and not (origin and any(pattern.matches(origin) for pattern in others or ())):
+        if not own and not (origin and any(pattern.matches(origin) for pattern in others or ())):
             return f"the policy allows no interface there for a card of {shown(str(each.origin))}"
     return None
 
@@ -165,7 +168,9 @@ def offered(card: AgentCard, trust: Trust, evidence: Sequence[Evidence]) -> Agen
     """Return the card without the interfaces and skills that the policy withholds."""
     interfaces = tuple(each for each in card.supported_interfaces if not interface_objection(each, evidence))
     lists = [each.treatment.restricted_skills for each in evidence if trust.decision == "restricted"]
-    skills = tuple(skill for skill in card.skills if all(skill.id in ids for ids in lists if ids))
+    skills = card.skills
+    for ids in filter(None, lists):
+        skills = tuple(skill for skill in skills if skill.id in ids)
     if len(interfaces) == len(card.supported_interfaces) and len(skills) == len(card.skills):
         return card
     return card.model_copy(update={"supported_interfaces": interfaces, "skills": skills})

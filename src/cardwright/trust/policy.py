@@ -137,6 +137,15 @@ class Lifetimes(Table):
     jwks_lifetime: Duration = timedelta(minutes=15)
     jwks_refresh_interval: Duration = timedelta(seconds=30)
 
+    @property
+    def card_bounds(self) -> tuple[float, float, float]:
+        """In seconds: a public card's default lifetime, its longest, and how long it may outlive that on an error."""
+        return (
+            self.default_lifetime.total_seconds(),
+            self.max_lifetime.total_seconds(),
+            self.stale_if_error.total_seconds(),
+        )
+
 
 class Rules(Table):
     """A whole policy. The empty one trusts no key, and restricts every card."""
