@@ -1,7 +1,6 @@
 """A query's filters as conditions on `entries`."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -110,12 +109,12 @@ class Filters:
     def _test(self, name: str, spellings: Sequence[str]) -> Condition:
         row, kinds = _ROWS[name].c, KINDS[name]
         if kinds[0] in ("input", "output"):
-            return row.kind.in_(kinds) & sa.or_(*(self._fits(row, kinds, spelling) for spelling in spellings))
+            return row.kind.in_(kinds) & sa.or_(*(self._fits(_ROWS[name], kinds, spelling) for spelling in spellings))
         return row.kind.in_(kinds) & row.value.in_([comparable(name, spelling) for spelling in spellings])
 
-    def _fits(self, row: Any, kinds: Sequence[str], mode: str) -> Condition:
+    def _fits(self, rows: sa.FromClause, kinds: Sequence[str], mode: str) -> Condition:
         """`card.media.compatible`, in SQL."""
-        value = comparable("input", mode)
+        row, value = rows.c, comparable("input", mode)
         family, slash, subtype = value.partition("/")
         fits: Condition
         if value == "*/*":

@@ -63,7 +63,7 @@ class Model:
     """Threads may share one."""
 
     def __init__(self, files: ModelFiles) -> None:
-        import onnxruntime
+        import onnxruntime  # type: ignore[import-untyped]
         from tokenizers import Tokenizer, Truncation
 
         self.key = files.key

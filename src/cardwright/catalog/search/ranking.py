@@ -94,7 +94,8 @@ class Ranking:
         if len(ids) < MOST_RANKED:
             return ids[max(ids)] if ids else None
         chosen = sa.select(entries.c.id).where(self._filters.condition(scanning=True))
-        return self._connection.scalar(chosen.order_by(entries.c.number.desc()).limit(1))
+        newest: str | None = self._connection.scalar(chosen.order_by(entries.c.number.desc()).limit(1))
+        return newest
 
     def _rest(self, cursor: Cursor, room: int, older: Sequence[Condition]) -> tuple[list[Scored], Cursor | None]:
         given = cursor.marks()
