@@ -1,13 +1,18 @@
 """What Prometheus is told. No label holds an entry's name or id."""
 
+import contextlib
+from collections.abc import Iterable
 from typing import get_args
 
 import sqlalchemy as sa
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, ProcessCollector, start_http_server
+from prometheus_client.registry import Collector
 
 from cardwright.catalog.models import Lifecycle
+from cardwright.catalog.service.catalog import Catalog
 from cardwright.catalog.store.database import Database
 from cardwright.catalog.store.tables import entries
+from cardwright.errors import CardwrightError
 
 REGISTRY = CollectorRegistry()
 ProcessCollector(registry=REGISTRY)
@@ -19,6 +24,20 @@ WEBHOOK_CALLS = Counter("cardwright_webhook_calls", "Calls of the webhook.", ["o
 ENTRIES = Gauge("cardwright_entries", "Entries in the database.", ["lifecycle"], registry=REGISTRY)
 WAITING = Gauge("cardwright_entries_waiting", "Entries that wait for review.", registry=REGISTRY)
 LAG = Gauge("cardwright_refresh_lag_seconds", "How overdue the most overdue refresh is.", registry=REGISTRY)
+
+
+def serve(catalog: Catalog, host: str, port: int) -> None:
+    """In a thread, to anyone. It is a worker's only port."""
+
+    class Fresh(Collector):
+        def collect(self) -> Iterable[Metric]:
+            with contextlib.suppress(CardwrightError):
+                measure(catalog.database, catalog.clock())
+            return REGISTRY.collect()
+
+    registry = CollectorRegistry()
+    registry.register(Fresh())
+    start_http_server(port, host, registry)
 
 
 def measure(database: Database, now: float) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -27,6 +27,9 @@ from cardwright.storage.policy_file import Policy
 from cardwright.text import printable, shown, shown_url
 from cardwright.times import in_words
 
+if TYPE_CHECKING:
+    from cardwright.catalog import Entry
+
 
 @click.command("discover")
 @click.argument("target", required=False)
@@ -42,6 +45,7 @@ from cardwright.times import in_words
 )
 @click.option("--skill", "skills", multiple=True, metavar="ID", help="The same as --require skill:ID.")
 @click.option("--agent", metavar="NAME", help="Of the agents that the host lists, this one.")
+@click.option("--catalog", metavar="URL", help="Find the agent in this catalog, by --skill or by the words in TARGET.")
 @click.option("--extended", is_flag=True, help="Fetch the card that the agent shows to your credentials.")
 @click.option(
     "--identity", default="", metavar="LABEL", help="Whose credentials these are, for the cache and the record."
@@ -66,6 +70,7 @@ def command(
     required: tuple[str, ...],
     skills: tuple[str, ...],
     agent: str | None,
+    catalog: str | None,
     extended: bool,
     identity: str,
     policy: Policy | None,
@@ -89,7 +94,9 @@ def command(
     Example:
       cardwright discover agent.acme.dev --require streaming --policy policy.toml
     """
-    if (target is None) == (target_list is None):
+    if catalog and (target_list or agent):
+        raise UsageError("usage", "--catalog excludes --from and --agent")
+    if not catalog and (target is None) == (target_list is None):
         raise UsageError("usage", "give either a TARGET or --from FILE", "See `cardwright discover --help`.")
     if refresh and offline:
         raise UsageError("usage", "--refresh and --offline exclude each other")
@@ -106,6 +113,12 @@ def command(
     options["pins"] = pins or (DEFAULT_PINS if Path(DEFAULT_PINS).exists() else None)
     request: dict[str, Any] = {"needs": needs, "identity": identity, "extended": extended, "refresh": refresh}
     show_notices()
+    if catalog:
+        from cardwright.cli.discover_catalog import discover_in_catalog
+
+        entry, found = discover_in_catalog(catalog, target, access, options, request)
+        _show(found, output_format, entry)
+        return 0
     if target is None:
         return discover_many(
             target_list or "", access, options, request | {"concurrency": concurrency, "per_host": per_host}
@@ -132,11 +145,15 @@ def command(
     return 0
 
 
-def _show(found: Discovery, output_format: str) -> None:
+def _show(found: Discovery, output_format: str, entry: "Entry | None" = None) -> None:
     if output_format == "json":
-        say_json(found.to_dict())
+        say_json(found.to_dict() | ({"entry": entry.to_dict()} if entry else {}))
     else:
-        say(summary(found.card, found.interface, found.passed_over, found.findings, _provenance(found)))
+        rows = [
+            ("Catalog", [f"entry {shown(entry.id)}, owned by {shown(entry.owner)}"] if entry else []),
+            *_provenance(found),
+        ]
+        say(summary(found.card, found.interface, found.passed_over, found.findings, rows))
 
 
 def _discover_listed(
@@ -166,7 +183,7 @@ def _discover_listed(
 
 def _provenance(found: Discovery) -> Rows:
     kind = f"an {'extended ' * bool(found.public)}A2A {found.received.generation} card"
-    route = [f"{shown_url(found.source or 'standard input')} ({kind})"]
+    route = [f"{shown_url(found.source or 'given content')} ({kind})"]
     route += [f"redirected to {shown_url(url)}" for url in found.redirects]
     age = f"{found.cache}, {in_words(timedelta(seconds=found.age))} old; --refresh asks the origin"
     cache = {"miss": [], "revalidated": ["revalidated: the origin says that it is current"]}.get(found.cache, [age])

@@ -6,9 +6,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import click
-
 from cardwright.cli.output import remark
+from cardwright.cli.progress import Bar, progress
 from cardwright.cli.sources import Access
 from cardwright.discovery.blocking import run_blocking
 from cardwright.discovery.listing import ListedAgent
@@ -58,17 +57,21 @@ def result_json(result: Discovery | CardwrightError) -> dict[str, Any]:
     return {"error": result.to_dict()} if isinstance(result, CardwrightError) else result.to_dict()
 
 
+def allowing_typed(target: str, options: ResolverOptions) -> ResolverOptions:
+    """Extend what typing a listing's or a catalog's host allows to the agents that it names."""
+    policy = options.get("policy")
+    if isinstance(policy, Policy) and not policy.network.public:
+        return options
+    return options | {
+        "allow_hosts": [*options.get("allow_hosts", ()), *typed_allowance(locate_remote(target).origin.host)]
+    }
+
+
 def discover_listed(
     target: str, wanted: str | None, credentials: list[Credential], options: ResolverOptions, request: dict[str, Any]
 ) -> list[tuple[ListedAgent, Discovery | CardwrightError]]:
     """Discover the agents of a listing, in its order. They may lie on the typed host, or wherever else is allowed."""
-    policy = options.get("policy")
-    typed = (
-        []
-        if isinstance(policy, Policy) and not policy.network.public
-        else typed_allowance(locate_remote(target).origin.host)
-    )
-    options = options | {"allow_hosts": [*options.get("allow_hosts", ()), *typed]}
+    options = allowing_typed(target, options)
 
     async def work() -> list[tuple[ListedAgent, Discovery | CardwrightError]]:
         async with Resolver(**options) as resolver:
@@ -92,32 +95,18 @@ def discover_listed(
 
 
 def discover_many(name: str, access: Access, options: ResolverOptions, request: dict[str, Any]) -> int:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
     targets = read_targets(name)
     credentials = access.credentials([], many=True)
     statuses: Counter[int] = Counter()
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    # Results that go to the terminal are printed above the bar; others must not pass through it.
-    shared = sys.stdout.isatty() and sys.stderr.isatty()
-    progress = Progress(
-        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty(), redirect_stdout=False
-    )
 
-    async def work() -> None:
-        bar = progress.add_task("Discovering", total=len(targets))
+    async def work(bar: Bar) -> None:
         async with Resolver(**options) as resolver:
             async for target, result in resolver.resolve_many(targets, credentials=credentials, **request):
-                line = to_json({"target": shown_url(str(target)), **result_json(result)}, indent=None)
-                if shared:
-                    progress.console.out(line, highlight=False)
-                else:
-                    click.echo(line)
+                bar.say(to_json({"target": shown_url(str(target)), **result_json(result)}, indent=None))
                 statuses[result.exit_status if isinstance(result, CardwrightError) else 0] += 1
-                progress.advance(bar)
+                bar.advance()
 
-    with progress:
-        run_blocking(work())
+    with progress("Discovering", len(targets)) as bar:
+        run_blocking(work(bar))
     remark(f"Discovered {statuses[0]} of {counted(len(targets), 'target')}.")
     return max(statuses)

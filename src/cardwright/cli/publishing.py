@@ -1,15 +1,13 @@
 """The options that `serve` and `export` share, and the app that they describe."""
 
-import functools
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import click
 
-from cardwright.cli.sources import secret_from_env
+from cardwright.cli.sources import bundled, secret_from_env
 from cardwright.errors import CardwrightError, UsageError
 from cardwright.publish.app import CardApp
 from cardwright.publish.host import CardHost
@@ -99,13 +97,4 @@ def _named(argument: str, default: str) -> tuple[str, str]:
     return (name, path) if equals and not Path(argument).exists() else (default, argument)
 
 
-def publishing_options(command: Callable[..., int]) -> Callable[..., int]:
-    @functools.wraps(command)
-    def with_publishing(**arguments: Any) -> int:
-        return command(
-            publishing=Publishing(**{each.name: arguments.pop(each.name) for each in fields(Publishing)}), **arguments
-        )
-
-    for option in reversed(_OPTIONS):
-        with_publishing = option(with_publishing)
-    return with_publishing
+publishing_options = bundled(Publishing, "publishing", _OPTIONS)

@@ -79,7 +79,7 @@ def command(
         raise UsageError("usage", "--tls-key needs --tls-cert")
     if tls_cert:
         tls_context(None, tls_cert, tls_key)  # For its clear errors.
-    port = _available(host, port)
+    port = available_port(host, port)
     url = str(Origin("https" if tls_cert else "http", host, port))
     own_url = None if host_kind(host) == "wildcard" else url
     app = publishing.app(agents, own_url)
@@ -108,7 +108,7 @@ def worker_app() -> CardApp | CardHost:
     return publishing.app(publishing.agents(private=given["private"]), given["own_url"])
 
 
-def _available(host: str, port: int) -> int:
+def available_port(host: str, port: int) -> int:
     try:
         with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as trial:
             return int(trial.getsockname()[1])

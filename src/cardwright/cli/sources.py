@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,14 +25,20 @@ if TYPE_CHECKING:
     from cardwright.net.credentials import Credential
 
 Place = Remote | Path | Content
+Command = Callable[..., int]
+Decorator = Callable[[Command], Command]
 
-_OPTIONS = (
+_CONNECTION_OPTIONS = (
     click.option("--allow-host", "allow_hosts", multiple=True, metavar="HOST", help="Also allow this host or network."),
     click.option("--timeout", type=float, metavar="S", help="Seconds for a whole fetch.  [default: 10]"),
     click.option("--limit", "limit_settings", multiple=True, metavar="NAME=N", help="Set a limit, as in depth=100."),
     click.option(
         "--retries", type=click.IntRange(0), default=0, metavar="N", help="Retry a transient failure N times."
     ),
+    click.option("--ca-file", metavar="FILE", help="Also trust this certificate authority (PEM)."),
+    click.option("--proxy", metavar="URL", help="Fetch through this proxy.  [default: $CARDWRIGHT_PROXY]"),
+)
+_CREDENTIAL_OPTIONS = (
     click.option("--bearer-env", metavar="NAME", help="Send the bearer token in this environment variable."),
     click.option("--basic-env", metavar="NAME", help="Send the user:password in this variable."),
     click.option("--api-key-env", metavar="NAME", help="Send this variable's key where the card's scheme says."),
@@ -50,8 +56,6 @@ _OPTIONS = (
         metavar="ORIGIN",
         help="An origin that gets the credentials. With one target, its own always does.",
     ),
-    click.option("--ca-file", metavar="FILE", help="Also trust this certificate authority (PEM)."),
-    click.option("--proxy", metavar="URL", help="Fetch through this proxy.  [default: $CARDWRIGHT_PROXY]"),
 )
 
 
@@ -76,19 +80,19 @@ class Access:
     timeout: float | None
     limit_settings: tuple[str, ...]
     retries: int
-    bearer_env: str | None
-    basic_env: str | None
-    api_key_env: str | None
-    client_id: str | None
-    client_secret_env: str | None
-    token_url: str | None
-    scopes: tuple[str, ...]
-    header_env: tuple[str, ...]
-    client_cert: str | None
-    client_key: str | None
-    credential_origins: tuple[str, ...]
     ca_file: str | None
     proxy: str | None
+    bearer_env: str | None = None
+    basic_env: str | None = None
+    api_key_env: str | None = None
+    client_id: str | None = None
+    client_secret_env: str | None = None
+    token_url: str | None = None
+    scopes: tuple[str, ...] = ()
+    header_env: tuple[str, ...] = ()
+    client_cert: str | None = None
+    client_key: str | None = None
+    credential_origins: tuple[str, ...] = ()
 
     @functools.cached_property
     def limits(self) -> Limits:
@@ -182,16 +186,26 @@ class Access:
         return run_blocking(fetch())
 
 
-def access_options(command: Callable[..., int]) -> Callable[..., int]:
-    """Add the options for reaching a card, and hand them to the command as `access`."""
+def bundled(kind: type[Any], name: str, options: Sequence[Decorator], also: Sequence[str] = ()) -> Decorator:
+    """Add options to a command, and hand it one `kind`, made of them and of the arguments `also`, as `name`."""
 
-    @functools.wraps(command)
-    def with_access(**arguments: Any) -> int:
-        return command(access=Access(**{each.name: arguments.pop(each.name) for each in fields(Access)}), **arguments)
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_bundle(**arguments: Any) -> int:
+            return command(**{name: kind(**{each: arguments.pop(each) for each in members})}, **arguments)
 
-    for option in reversed(_OPTIONS):
-        with_access = option(with_access)
-    return with_access
+        for option in reversed(options):
+            option(with_bundle)
+        added = vars(with_bundle)["__click_params__"][-len(options) :]
+        members = [*also, *(each.name for each in added)]
+        return with_bundle
+
+    return decorate
+
+
+access_options = bundled(Access, "access", (*_CONNECTION_OPTIONS, *_CREDENTIAL_OPTIONS))
+connection_options = bundled(Access, "access", _CONNECTION_OPTIONS)
+"""For a command that sends no credentials to agents."""
 
 
 def file_to_write(place: Place) -> Path:

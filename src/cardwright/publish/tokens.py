@@ -31,8 +31,8 @@ _LONGEST_TOKEN = 16 << 10
 
 
 class TokenChecker:
-    def __init__(self, issuer: Issuer, clock: Callable[[], float]) -> None:
-        self.issuer, self._clock = issuer, clock
+    def __init__(self, issuer: Issuer, clock: Callable[[], float], ca_file: str | None = None) -> None:
+        self.issuer, self._clock, self._ca_file = issuer, clock, ca_file
         self._keys, self._fetched, self._tried = KeySet(), -inf, -inf
         self._lock = asyncio.Lock()
         if issuer.jwks_file:
@@ -62,13 +62,13 @@ class TokenChecker:
             ).validate(claims)
         except (CardwrightError, *KEY_ERRORS):
             return None
-        tenant, scopes = _claim(claims, self.issuer.tenant_claim), claims.get("scope", claims.get("scp"))
-        roles = _claim(claims, self.issuer.roles_claim)
+        tenant, scopes = claim_at(claims, self.issuer.tenant_claim), claims.get("scope", claims.get("scp"))
+        roles = claim_at(claims, self.issuer.roles_claim)
         return Caller(
             str(claims.get("sub", "")),
             [scheme],
-            scopes if isinstance(scopes, str) else _strings(scopes),
-            [roles] if isinstance(roles, str) else _strings(roles),
+            scopes if isinstance(scopes, str) else strings_in(scopes),
+            [roles] if isinstance(roles, str) else strings_in(roles),
             tenant if isinstance(tenant, str) else None,
             claims,
         )
@@ -94,7 +94,7 @@ class TokenChecker:
     async def _download(self) -> Any:
         if self.issuer.jwks_url is None:
             return read_json(Path(self.issuer.jwks_file or ""), DEFAULT_LIMITS)
-        url, transport = self.issuer.jwks_url, Transport(DEFAULT_LIMITS)
+        url, transport = self.issuer.jwks_url, Transport(DEFAULT_LIMITS, ca_file=self._ca_file)
         # The operator named this origin, so it may be a private one. Where it redirects to may not.
         fetcher = Fetcher(transport, AddressRules().allowing([str(required_origin(url))]), DEFAULT_LIMITS)
         try:
@@ -104,7 +104,7 @@ class TokenChecker:
         return parse(entry.body, served=True).value
 
 
-def _claim(claims: dict[str, Any], name: str) -> Any:
+def claim_at(claims: dict[str, Any], name: str) -> Any:
     """A name with dots may lead into nested claims, as Keycloak's `realm_access.roles` does."""
     value: Any = claims
     for step in [name] if name in claims else name.split("."):
@@ -112,5 +112,5 @@ def _claim(claims: dict[str, Any], name: str) -> Any:
     return value
 
 
-def _strings(value: Any) -> list[str]:
+def strings_in(value: Any) -> list[str]:
     return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []

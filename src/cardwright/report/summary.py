@@ -52,7 +52,7 @@ def interface_in_words(interface: AgentInterface) -> str:
 
 def summary(
     card: AgentCard,
-    interface: AgentInterface,
+    interface: AgentInterface | None,
     passed_over: Sequence[PassedOver],
     findings: Sequence[Finding],
     origin: Rows,
@@ -62,7 +62,7 @@ def summary(
     declared = [name for name in ("streaming", "pushNotifications", "extendedAgentCard") if card.declares(name)]
     ranked = [finding for severity in ("error", "warning") for finding in findings if finding.severity == severity]
     rows: Rows = [
-        ("Call", [interface_in_words(interface)]),
+        ("Call", [interface_in_words(interface)] if interface else []),
         ("Passed over", [f"{interface_in_words(each.interface)}: {each.reason}" for each in passed_over]),
         ("Authenticate", requirements_in_words(card)),
         ("Capabilities", [", ".join(declared)] if declared else []),
@@ -76,13 +76,18 @@ def summary(
         shown(card.description, 160),
         "",
     ]
+    return "\n".join([*lines, *labelled(rows)])
+
+
+def labelled(rows: Rows) -> list[str]:
+    lines = []
     for label, values in rows:
         if len(values) > _MOST_ROWS + 1:
             values = [*values[:_MOST_ROWS], f"and {len(values) - _MOST_ROWS} more (see --format json)"]
         lines += [
             f"{paint((label if index == 0 else '').ljust(14), 'faint')}{value}" for index, value in enumerate(values)
         ]
-    return "\n".join(lines)
+    return lines
 
 
 def _modes(modes: Sequence[str]) -> str:

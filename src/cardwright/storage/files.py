@@ -4,6 +4,7 @@ import contextlib
 import os
 import stat
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from cardwright.errors import UsageError
@@ -50,8 +51,9 @@ def read_file(path: Path, most: int) -> bytes:
         raise file_error("read", path, error) from None
 
 
-def write_file(path: Path, content: bytes, *, private: bool = False) -> None:
+def write_file(path: Path, content: bytes | Iterable[bytes], *, private: bool = False) -> None:
     """Replace a file whole or not at all. It keeps its owner and permissions, and a link keeps pointing at it."""
+    pieces = [content] if isinstance(content, bytes) else content
     try:
         try:
             old = path.stat()
@@ -59,17 +61,18 @@ def write_file(path: Path, content: bytes, *, private: bool = False) -> None:
             old = None
         if old and not stat.S_ISREG(old.st_mode):
             # A device or a pipe cannot be replaced, only written to.
-            path.write_bytes(content)
+            with path.open("wb") as file:
+                file.writelines(pieces)
         elif old and not os.access(path, os.W_OK):
             # Renaming asks only for the folder's permission.
             raise PermissionError("the file is read-only")
         else:
-            _replace(path.resolve(), content, old, private)
+            _replace(path.resolve(), pieces, old, private)
     except (OSError, ValueError) as error:
         raise file_error("write", path, error) from None
 
 
-def _replace(target: Path, content: bytes, old: os.stat_result | None, private: bool) -> None:
+def _replace(target: Path, pieces: Iterable[bytes], old: os.stat_result | None, private: bool) -> None:
     draft = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
     mode = 0o600 if private else stat.S_IMODE(old.st_mode) if old else 0o666
     try:
@@ -81,7 +84,7 @@ def _replace(target: Path, content: bytes, old: os.stat_result | None, private: 
                         os.fchown(file.fileno(), user, group)
                 with contextlib.suppress(OSError):
                     os.fchmod(file.fileno(), mode)
-            file.write(content)
+            file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

@@ -15,7 +15,7 @@ from cardwright.limits import DEFAULT_LIMITS
 from cardwright.net.addresses import AddressRules
 from cardwright.net.transport import Transport
 from cardwright.publish.access_file import Issuer
-from cardwright.publish.tokens import TokenChecker, _claim, _strings
+from cardwright.publish.tokens import TokenChecker, claim_at, strings_in
 from cardwright.text import printable, shown_url
 
 _RETRY_INTERVAL = 10
@@ -96,14 +96,16 @@ class Provider:
         if audience not in self._checkers:
             metadata = await self.metadata()
             issuer = Issuer(issuer=metadata["issuer"], audience=audience, jwks_url=metadata["jwks_uri"])
-            self._checkers.setdefault(audience, TokenChecker(issuer, time.time))
+            self._checkers.setdefault(audience, TokenChecker(issuer, time.time, self.settings.ca_file))
         caller = await self._checkers[audience].caller(token, "")
         return caller.claims if caller and caller.subject else None
 
     def actor(self, claims: Mapping[str, Any]) -> Actor:
         def words(name: str) -> frozenset[str]:
-            value = _claim(dict(claims), name)
-            return frozenset(printable(each).lower() for each in _strings([value] if isinstance(value, str) else value))
+            value = claim_at(dict(claims), name)
+            return frozenset(
+                printable(each).lower() for each in strings_in([value] if isinstance(value, str) else value)
+            )
 
         roles = frozenset(role for role in ROLES if role in words(self.settings.roles_claim))
         return Actor(f"oidc:{printable(str(claims['sub']))}", roles, words(self.settings.teams_claim))

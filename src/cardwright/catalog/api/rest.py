@@ -19,6 +19,7 @@ from cardwright.catalog.models import (
     Listing,
     NewToken,
     Page,
+    Problem,
     Proposal,
     Query,
     Registered,
@@ -33,7 +34,7 @@ from cardwright.catalog.models import (
 from cardwright.catalog.problems import problem_of
 from cardwright.errors import CardwrightError, UsageError
 
-_PROBLEM = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
+_PROBLEM = {"application/problem+json": {"schema": Problem.model_json_schema()}}
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"description": "The request was refused.", "content": _PROBLEM},
     503: {"description": "The database or the policy cannot be used.", "content": _PROBLEM},

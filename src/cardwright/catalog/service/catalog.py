@@ -35,13 +35,14 @@ class Catalog:
         *,
         model: str | None = DEFAULT_MODEL,
         min_refresh: float = 60,
+        create: bool = True,
         **options: Unpack[ResolverOptions],
     ) -> None:
         self.clock = options.get("clock", time.time)
         self.min_refresh = min_refresh
         self.inspector = Inspector(options)
         self.limits = self.inspector.limits
-        self.database = Database(url)
+        self.database = Database(url, create=create)
         self.search = Search(self.database, model)
         self._applied: Policy | None = None
         self._applying = threading.Lock()

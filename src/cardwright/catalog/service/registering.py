@@ -9,6 +9,7 @@ from typing import get_args
 
 import sqlalchemy as sa
 
+from cardwright.catalog.listed import source_of
 from cardwright.catalog.models import Classification, Details, Edit, Entry, Inspection, Registered, Registration, Source
 from cardwright.catalog.service.inspection import Seen
 from cardwright.catalog.service.refreshing import record_health, refresh_now
@@ -17,22 +18,12 @@ from cardwright.catalog.service.revising import settle, take_in
 from cardwright.catalog.service.schedule import lane_of
 from cardwright.catalog.store.records import Change, EntryRecord, load_entries
 from cardwright.catalog.store.tables import entries
-from cardwright.discovery.listing import ListedAgent
-from cardwright.discovery.locate import Content, Remote, locate_remote
+from cardwright.discovery.locate import locate_remote
 from cardwright.errors import CardError, CardwrightError
-from cardwright.text import shown_url, to_json
+from cardwright.text import shown_url
 
 _AT_ONCE = 16
 _WIDEST_FIRST = get_args(Classification)
-
-
-def source_of(agent: ListedAgent) -> Source:
-    target = agent.target
-    return (
-        Source(url=target.urls[0])
-        if isinstance(target, Remote)
-        else Source(content=to_json(target.data if isinstance(target, Content) else None))
-    )
 
 
 class Registering(Reviewing):
@@ -43,7 +34,7 @@ class Registering(Reviewing):
 
     def read_listing(self, url: str) -> list[Source]:
         self.actor.require("publisher")
-        return [source_of(each) for each in self.catalog.inspector.read_listing(url)]
+        return [source_of(each.target) for each in self.catalog.inspector.read_listing(url)]
 
     def register(self, registration: Registration) -> Registered:
         """Registering a source again updates the owner's entry for it, with the details that are given."""

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from cardwright.errors import FetchError, UsageError, missing_extra
-from cardwright.storage.files import file_error
+from cardwright.storage.files import exists, file_error
 from cardwright.text import printable, quote, shown
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -21,11 +21,14 @@ _BUSY_SECONDS = 30
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, create: bool = True) -> None:
         address = _address(url)
         self.is_postgres = address.get_backend_name() == "postgresql"
         self.name = printable(address.set(query={}).render_as_string() if self.is_postgres else address.database or "")
         """Says which database this is, without its password."""
+        if not (create or self.is_postgres or exists(Path(address.database or ""))):
+            hint = "Name yours with --db or --url, or start one with `cardwright catalog add`."
+            raise UsageError("usage", f"there is no catalog at {self.name}", hint)
         self.engine = _postgres_engine(address) if self.is_postgres else _sqlite_engine(address)
         self._writer = self.engine.execution_options(writes=True)
         # SQLite's waiting writers poll, so among threads a lock is both fairer and faster.

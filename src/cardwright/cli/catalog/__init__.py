@@ -1,13 +1,34 @@
-"""`cardwright catalog`."""
+"""`cardwright catalog`. With --url no extra is needed, so what needs one is imported inside the commands."""
 
 import click
 
+from cardwright.cli.catalog import adding, backup, lifecycle, reading, running, tokens
 
-@click.group("catalog")
-def command() -> None:
-    """Keep an organisation's agents: owned, reviewed, watched and searchable.
+command = click.Group(
+    "catalog",
+    commands=[
+        running.serve,
+        running.worker,
+        adding.add,
+        adding.edit,
+        reading.search,
+        reading.show,
+        reading.queue,
+        reading.audit,
+        lifecycle.approve,
+        lifecycle.reject,
+        lifecycle.suspend,
+        lifecycle.deprecate,
+        lifecycle.decommission,
+        lifecycle.refresh,
+        tokens.token,
+        backup.export,
+        backup.import_backup,
+    ],
+    help="""Keep an organisation's agents: owned, reviewed, watched and searchable.
 
     \b
     Example:
       cardwright catalog serve --demo
-    """
+    """,
+)

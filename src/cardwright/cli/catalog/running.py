@@ -1,0 +1,199 @@
+"""`catalog serve` and `catalog worker`."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cardwright.cli.catalog.connecting import Where, database_options, one_of
+from cardwright.cli.output import remark
+from cardwright.cli.serve import SERVER_OPTIONS, available_port
+from cardwright.cli.sources import bundled, secret_from_env
+from cardwright.errors import UsageError
+from cardwright.hosts import Origin, origin_of
+from cardwright.net.tls import tls_context
+from cardwright.storage.home import data_folder
+from cardwright.text import printable
+from cardwright.times import parse_duration
+
+if TYPE_CHECKING:
+    from cardwright.catalog.service.catalog import Catalog
+
+log = logging.getLogger("cardwright")
+
+_WORK_OPTIONS = (
+    click.option("--min-refresh", default="60s", show_default=True, metavar="DURATION", help="Ask no origin oftener."),
+    click.option("--webhook", metavar="URL", envvar="CARDWRIGHT_WEBHOOK", show_envvar=True, help="Told of each event."),
+    click.option(
+        "--webhook-secret-env",
+        default="CARDWRIGHT_WEBHOOK_SECRET",
+        show_default=True,
+        metavar="NAME",
+        help="The variable with the secret that signs its calls.",
+    ),
+    click.option("--metrics-port", type=click.IntRange(1, 65535), help="Serve Prometheus metrics here, to anyone."),
+    click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on."),
+    click.option("--log-level", type=one_of(["debug", "info", "warning", "error"]), default="info", show_default=True),
+)
+
+
+@dataclass(frozen=True)
+class _Work:
+    min_refresh: str
+    webhook: str | None
+    webhook_secret_env: str
+    metrics_port: int | None
+    host: str
+    log_level: str
+
+    @property
+    def shortest(self) -> float:
+        return parse_duration(self.min_refresh).total_seconds()
+
+    @contextmanager
+    def running(self, catalog: "Catalog", *, in_background: bool = True) -> Iterator[None]:
+        from cardwright.catalog import metrics
+        from cardwright.catalog.logs import log_as_json
+        from cardwright.catalog.service.webhooks import Webhook
+        from cardwright.catalog.service.worker import Worker
+
+        log_as_json(self.log_level)
+        webhook = Webhook(self.webhook, secret_from_env(self.webhook_secret_env)) if self.webhook else None
+        worker = Worker(catalog, webhook)
+        if self.metrics_port:
+            metrics.serve(catalog, self.host, available_port(self.host, self.metrics_port))
+        # Loading a model may take a download, which nothing but a search should wait for.
+        threading.Thread(target=lambda: log.info("Search is by %s.", catalog.search.ranking()), daemon=True).start()
+        # A stop that was asked for is no failure, and lets the work under way end.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        with worker if in_background else ExitStack():
+            yield
+
+
+_work_options = bundled(_Work, "work", _WORK_OPTIONS)
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="0 picks a free one.")
+@click.option("--public", is_flag=True, help="Let anyone read the entries that are classed public.")
+@click.option("--demo", is_flag=True, help="Start on a temporary database, with example agents.")
+@click.option("--public-url", metavar="URL", help="Where users reach it, if that is through a proxy.")
+@click.option("--trusted-proxy", "proxies", multiple=True, metavar="NETWORK", help="Believe its X-Forwarded headers.")
+@click.option("--tls-cert", metavar="FILE", help="Serve HTTPS with this certificate (PEM).")
+@click.option("--tls-key", metavar="FILE", help="Its key, if that is in another file.")
+@click.option("--rate", type=click.IntRange(0), metavar="N", help="Requests a second from one caller.  [default: 300]")
+@click.option("--oidc-issuer", "issuer", metavar="URL", help="Accept this OpenID provider's users.")
+@click.option("--oidc-audience", "audience", metavar="NAME", help="The audience of its tokens for the API.")
+@click.option("--oidc-client-id", "client_id", metavar="ID", help="For signing in to the pages.")
+@click.option("--oidc-client-secret-env", "client_secret", metavar="NAME", help="The variable with its secret.")
+@click.option("--oidc-roles-claim", "roles_claim", default="roles", show_default=True, metavar="NAME")
+@click.option("--oidc-teams-claim", "teams_claim", default="groups", show_default=True, metavar="NAME")
+@click.option("--no-worker", is_flag=True, help="Leave refreshing and the webhook to `catalog worker`.")
+@_work_options
+@database_options
+def serve(
+    port: int,
+    public: bool,
+    demo: bool,
+    public_url: str | None,
+    proxies: tuple[str, ...],
+    tls_cert: str | None,
+    tls_key: str | None,
+    rate: int | None,
+    no_worker: bool,
+    work: _Work,
+    where: Where,
+    **oidc: Any,
+) -> int:
+    """Serve the catalog's pages and API, and watch its agents.
+
+    \b
+    Example:
+      cardwright catalog serve --db postgresql://catalog@db.acme.dev/catalog --policy policy.toml
+    """
+    settings = where.settings()
+    import uvicorn
+
+    from cardwright.catalog.api.app import create_app
+    from cardwright.catalog.api.oidc import OidcSettings, Provider
+    from cardwright.catalog.api.site import DEFAULT_RATE, Site
+    from cardwright.catalog.service.credentials import write_first_token
+
+    _check(public_url, tls_cert, tls_key, oidc)
+    if demo and (where.db or where.policy):
+        raise UsageError("usage", "--demo brings its own database and policy")
+    oidc["client_secret"] = oidc["client_secret"] and secret_from_env(oidc["client_secret"])
+    provider = Provider(OidcSettings(**oidc, ca_file=where.access.ca_file)) if oidc["issuer"] else None
+    port = available_port(work.host, port)
+    with ExitStack() as stack:
+        if demo:
+            from cardwright.catalog.demo import demo_catalog
+
+            example = stack.enter_context(demo_catalog(**{"model": settings["model"]} if "model" in settings else {}))
+            catalog = example.catalog
+            remark(
+                "\n".join(
+                    [
+                        "Sign in with one of these tokens:",
+                        *(f"  {who}: {secret}" for who, secret in example.tokens.items()),
+                    ]
+                )
+            )
+        else:
+            catalog = stack.enter_context(where.catalog(create=True, min_refresh=work.shortest))
+            remark(f"The database is {catalog.database.name}")
+            if path := write_first_token(catalog, data_folder()):
+                remark(f"An admin's token is in {printable(os.fspath(path))}")
+        stack.enter_context(work.running(catalog, in_background=not no_worker))
+        site = Site(
+            catalog, public, public_url and public_url.rstrip("/"), provider, DEFAULT_RATE if rate is None else rate
+        )
+        remark(f"Serving {Origin('https' if tls_cert else 'http', work.host, port)}")
+        forwarding: dict[str, Any] = {
+            "proxy_headers": bool(proxies),
+            "forwarded_allow_ips": list(proxies),
+            "log_config": None,
+        }
+        uvicorn.run(
+            create_app(site),
+            host=work.host,
+            port=port,
+            ssl_certfile=tls_cert,
+            ssl_keyfile=tls_key,
+            **SERVER_OPTIONS | forwarding,
+        )
+    return 0
+
+
+def _check(public_url: str | None, tls_cert: str | None, tls_key: str | None, oidc: dict[str, Any]) -> None:
+    if public_url and ((origin := origin_of(public_url)) is None or origin.scheme not in ("http", "https")):
+        raise UsageError("usage", "--public-url is not an http(s) URL")
+    if tls_key and not tls_cert:
+        raise UsageError("usage", "--tls-key needs --tls-cert")
+    if tls_cert:
+        tls_context(None, tls_cert, tls_key)  # For its clear errors.
+    if not oidc["issuer"] and (oidc["audience"] or oidc["client_id"] or oidc["client_secret"]):
+        raise UsageError("usage", "the other --oidc options need --oidc-issuer")
+
+
+@click.command()
+@_work_options
+@database_options
+def worker(work: _Work, where: Where) -> int:
+    """Refresh what is due and call the webhook, beside any number of servers and other workers.
+
+    \b
+    Example:
+      cardwright catalog worker --db postgresql://catalog@db.acme.dev/catalog --policy policy.toml
+    """
+    with where.catalog(create=True, min_refresh=work.shortest) as catalog, work.running(catalog):
+        log.info("Working on %s.", catalog.database.name)
+        threading.Event().wait()
+    return 0

@@ -1,0 +1,58 @@
+"""`cardwright discover --catalog URL`. The catalog only suggests agents; the caller's own policy judges them."""
+
+from dataclasses import replace
+from typing import Any
+
+from cardwright.api import discover
+from cardwright.card.selection import Needs
+from cardwright.catalog import CatalogClient, Entry, Query
+from cardwright.cli.catalog.connecting import client_for, request
+from cardwright.cli.discover_many import allowing_typed
+from cardwright.cli.output import remark
+from cardwright.cli.sources import Access
+from cardwright.discovery.locate import Content, locate_remote
+from cardwright.discovery.resolver import ResolverOptions
+from cardwright.discovery.result import Discovery
+from cardwright.errors import CardError, CardwrightError, FetchError, UsageError
+from cardwright.text import printable, shown
+
+_MOST_TRIED = 10
+
+
+def discover_in_catalog(
+    url: str, words: str | None, access: Access, options: ResolverOptions, asked: dict[str, Any]
+) -> tuple[Entry, Discovery]:
+    """Return the best match that meets the needs and that the policy accepts."""
+    needs: Needs = asked["needs"]
+    if not (words or needs.skills):
+        raise UsageError("usage", "--catalog needs --skill, or words to search for")
+    # Values of one filter are alternatives, so only the first narrows; discovery checks the rest.
+    filters = {"skill": needs.skills, "input": needs.input_modes, "output": needs.output_modes}
+    query = request(Query, text=words, limit=_MOST_TRIED, **{name: tuple(all_)[:1] for name, all_ in filters.items()})
+    client = client_for(url, None, access)
+    arguments = {**asked, **allowing_typed(url, options), "credentials": access.credentials([], many=True)}
+    failure: CardwrightError = CardError("no-interface", "the catalog has no approved agent that matches")
+    for hit in client.search(query).hits:
+        try:
+            return hit.entry, _approved(client, hit.entry, arguments)
+        except (CardError, FetchError) as error:
+            remark(f"Passed over {shown(hit.entry.name, 60)}: {printable(error.message)}")
+            failure = error
+    raise failure
+
+
+def _approved(client: CatalogClient, entry: Entry, arguments: dict[str, Any]) -> Discovery:
+    """The origin is asked first, since policies and pins go by origin. Content would pass by a pin."""
+    if entry.source and "?" not in entry.source:  # A query's values are masked.
+        try:
+            found = discover(replace(locate_remote(entry.source), typed=False), **arguments)
+        except FetchError as error:
+            if arguments["pins"]:
+                raise
+            reason = f"its origin did not give a card ({printable(error.message)})"
+        else:
+            if found.pin or (found.public or found).received.content_digest == entry.content_digest:
+                return found
+            reason = "its origin has a card that the catalog has not approved"
+        remark(f"Using the catalog's copy of {shown(entry.name, 60)}: {reason}.")
+    return discover(Content(client.revision(entry.id).content), **arguments)
