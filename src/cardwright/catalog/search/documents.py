@@ -26,6 +26,11 @@ class IndexedSkill(NamedTuple):
     weights: dict[str, int]
 
 
+class Passage(NamedTuple):
+    name: str
+    text: str
+
+
 @dataclass(frozen=True)
 class Document:
     weights: dict[str, int]
@@ -33,7 +38,7 @@ class Document:
     marks: list[str]
     """Terms that say what the agent's name holds."""
     skills: list[IndexedSkill]
-    passages: list[str]
+    passages: list[Passage]
     """For the model: the card's own, then one for each skill."""
 
 
@@ -68,9 +73,10 @@ def _skill_weights(skill: AgentSkill, room: int) -> dict[str, int]:
     return dict(weights.most_common(room))
 
 
-def _skill_passage(skill: AgentSkill) -> str:
+def _skill_passage(skill: AgentSkill) -> Passage:
     return _passage(skill.name or skill.id, " ".join([skill.description, *skill.examples[:MOST_EXAMPLES]]))
 
 
-def _passage(name: str, text: str) -> str:
-    return storable(f"{spaced(name[:LONGEST_NAME])}: {text[:LONGEST_PASSAGE]}").strip()
+def _passage(name: str, text: str) -> Passage:
+    words = storable(spaced(name[:LONGEST_NAME])).strip()
+    return Passage(words, storable(text[:LONGEST_PASSAGE]).strip() or words)

@@ -18,7 +18,7 @@ _DIGEST = sa.select(sources.c.digest).where(sources.c.entry == _ENTRY)
 def index_card(connection: sa.Connection, entry: int, card: AgentCard) -> None:
     """The caller holds the entry's lock."""
     indexed = document(card)
-    digest = hashlib.sha256(orjson.dumps(indexed.passages)).hexdigest()
+    digest = hashlib.sha256(orjson.dumps(indexed.passages, default=list)).hexdigest()
     before = connection.scalar(_DIGEST, {"number": entry})
     if before is None:
         connection.execute(sa.insert(embedded), {"entry": entry, "model": "", "tick": 0})

@@ -1,28 +1,49 @@
 """How near in meaning entries are to one query."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import sqlalchemy as sa
 
-from cardwright.catalog.search.model import Model
+from cardwright.catalog.search.documents import Passage
+from cardwright.catalog.search.model import Model, Vectors, normalised
 from cardwright.catalog.search.neighbours import Neighbours
 from cardwright.catalog.search.tables import among, embedded, vectors
-from cardwright.catalog.search.text import storable
+from cardwright.catalog.search.text import storable, without_stop_words
 from cardwright.catalog.search.vectors import unpacked
 from cardwright.catalog.store.tables import entries
 
 FLOOR = 0.25
 """The least cosine similarity at which an entry that shares no word with the query is a result."""
+SENTENCE_FLOOR = 0.15
+"""A sentence says more than any one card does, so it is less similar to all of them."""
+_WORDS_IN_A_SENTENCE = 6
+
+_NAME_WEIGHT = 0.35
+_FEEDBACK_WEIGHT = 0.2
+_FEEDBACK_SPREAD = 0.08
+
+
+def embed_passages(model: Model, passages: Sequence[Passage]) -> Vectors:
+    """A name is embedded apart from its text, whose meaning a made-up name would bend."""
+    names, texts = np.split(model.embed([each.name for each in passages] + [each.text for each in passages]), 2)
+    return normalised(texts + _NAME_WEIGHT * names)
+
+
+def _embed_query(model: Model, text: str) -> Vectors:
+    whole = storable(text)
+    vector = normalised(model.embed([whole, without_stop_words(whole) or whole]).sum(axis=0))
+    # Rounded as pgvector rounds it, so that both databases agree.
+    return vector.astype(np.float16).astype(np.float32)
 
 
 class Meaning:
     def __init__(self, connection: sa.Connection, model: Model, neighbours: Neighbours, text: str) -> None:
         self._connection, self._model = connection, model
-        # Rounded as pgvector rounds it, so that both databases agree.
-        self._vector = model.embed([storable(text)])[0].astype(np.float16).astype(np.float32)
+        self._vector = _embed_query(model, text)
+        self._nearest_passages: dict[int, Vectors] = {}
         self._of_passages: dict[int, list[float]] = {}
-        self.floor = FLOOR
+        self.floor = SENTENCE_FLOOR if len(text.split()) >= _WORDS_IN_A_SENTENCE else FLOOR
         self.near = neighbours.near(connection, self._vector, self.floor)
         self.is_current = sa.exists().where(embedded.c.entry == entries.c.number, embedded.c.model == model.key)
 
@@ -35,13 +56,27 @@ class Meaning:
         chosen = sa.select(vectors.c.entry, embedded.c.model, vectors.c.passages)
         chosen = chosen.join(embedded, embedded.c.entry == vectors.c.entry)
         rows = self._connection.execute(chosen.where(among(self._connection, vectors.c.entry, numbers))).all()
-        found = {
-            entry: np.einsum("ij,j->i", unpacked(passages, self._model.width), self._vector).tolist()
-            for entry, model, passages in rows
-            if model == self._model.key
+        found = {}
+        for entry, model, stored in rows:
+            if model == self._model.key:
+                passages = unpacked(stored, self._model.width)
+                each = self._of_passages[entry] = np.einsum("ij,j->i", passages, self._vector).tolist()
+                found[entry] = max(each)
+                self._nearest_passages[entry] = passages[each.index(found[entry])]
+        return found
+
+    def with_feedback(self, similarities: Mapping[int, float], scores: Mapping[int, float]) -> dict[int, float]:
+        """Rocchio's feedback: an entry gains by being like those that score best."""
+        if not similarities:
+            return {}
+        numbers = sorted(similarities)
+        passages = np.stack([self._nearest_passages[each] for each in numbers])
+        votes = np.exp(np.array([scores[each] for each in numbers], np.float32) / _FEEDBACK_SPREAD)
+        likeness = np.einsum("ij,j->i", passages, normalised(np.einsum("i,ij->j", votes, passages))).tolist()
+        return {
+            number: (1 - _FEEDBACK_WEIGHT) * similarities[number] + _FEEDBACK_WEIGHT * like
+            for number, like in zip(numbers, likeness, strict=True)
         }
-        self._of_passages |= found
-        return {entry: max(each) for entry, each in found.items()}
 
     def of_skill(self, entry: int, place: int) -> float:
         if entry not in self._of_passages:

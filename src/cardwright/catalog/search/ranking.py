@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 MOST_RANKED = 200
 """A cursor lists the ranked entries that were given, so it is this that bounds a cursor's length."""
 
-_MEANING_WEIGHT = 0.7
+_MEANING_WEIGHT = 0.69
 
 Scored = tuple[int, float]
 
@@ -72,14 +72,17 @@ class Ranking:
 
     def _scores(self, older: Sequence[Condition]) -> dict[int, float]:
         numbers = set(self._wording.candidates(self._filters, MOST_RANKED, *older))
-        similarities: dict[int, float] = {}
         if self._meaning:
             numbers.update(self._filters.first(self._meaning.near, MOST_RANKED, self._meaning.is_current, *older))
+        scores = by_words = self._wording.scores(numbers)
+        if self._meaning:
             similarities = self._meaning.similarities(numbers)
-        return {
-            number: 1 if number in self._wording.namesakes else self._fused(by_words, similarities.get(number))
-            for number, by_words in self._wording.scores(numbers).items()
-        }
+            similarities = self._meaning.with_feedback(similarities, self._all_fused(by_words, similarities))
+            scores = self._all_fused(by_words, similarities)
+        return scores | dict.fromkeys(self._wording.namesakes & numbers, 1)
+
+    def _all_fused(self, by_words: dict[int, float], similarities: dict[int, float]) -> dict[int, float]:
+        return {number: self._fused(score, similarities.get(number)) for number, score in by_words.items()}
 
     def _fused(self, by_words: float, similarity: float | None) -> float:
         if similarity is None:

@@ -5,6 +5,7 @@ scores would tell of hidden ones.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
@@ -13,7 +14,7 @@ import sqlalchemy as sa
 
 from cardwright.catalog.search.filters import Condition, Filters
 from cardwright.catalog.search.tables import among, texts
-from cardwright.catalog.search.text import in_name, terms, whole_name
+from cardwright.catalog.search.text import VAGUE_WORDS, in_name, terms, whole_name
 from cardwright.catalog.search.words import holders, holding_any
 from cardwright.catalog.store.tables import entries
 
@@ -21,8 +22,12 @@ MOST_QUERY_TERMS = 64
 SAMPLE = 1000
 """How rare a term is, is judged by this many of the entries that the caller may see, the newest."""
 
-_SATURATION = 1.2
-_LENGTH_EFFECT = 0.75
+_SATURATION = 1.5
+_LENGTH_EFFECT = 0.4
+_VAGUE_TERMS = frozenset(terms(VAGUE_WORDS))
+_VAGUE_WEIGHT = 0.5
+_BEGINNING = 4
+"""Terms that begin with the same letters, as `crypto` and `cryptocurrency` do, count half."""
 _LEADING_SHARE = 0.25
 _NAME_BONUS = 0.5
 
@@ -33,7 +38,8 @@ class Wording:
     def __init__(self, connection: sa.Connection, allowed: Condition, text: str) -> None:
         self._connection = connection
         found = list(terms(text, is_query=True)) or list(terms(text, is_query=True, keep_stop_words=True))
-        self.terms = list(dict.fromkeys(found))[:MOST_QUERY_TERMS]
+        repeats = Counter(found)
+        self.terms = list(repeats)[:MOST_QUERY_TERMS]
         self._whole_name = whole_name(text)
         self.namesakes: set[int] = set()
         """The entries whose name is the query, once `candidates` has run."""
@@ -46,7 +52,16 @@ class Wording:
         self._sampled: int = size
         self._mean_length: float = length / size if length else 1
         self._counts: dict[str, int] = {term: (weights or "").count(f'"{term}"') for term in self.terms}
-        self._rarity = {term: math.log((size + 1) / (count + 0.5)) for term, count in self._counts.items()}
+        self._rarity: dict[str, float] = {}
+        self._rarity_of_beginnings: dict[str, float] = {}
+        for term in self.terms:
+            stress = (_VAGUE_WEIGHT if term in _VAGUE_TERMS else 1) * 2 * repeats[term] / (repeats[term] + 1)
+            alike = (weights or "").count(f'"{term}"'[: _BEGINNING + 1])
+            self._rarity[term] = stress * self._rarity_at(self._counts[term])
+            self._rarity_of_beginnings[term[:_BEGINNING]] = stress * self._rarity_at(min(alike, size))
+
+    def _rarity_at(self, count: int) -> float:
+        return math.log((self._sampled + 1) / (count + 0.5)) / math.log((self._sampled + 1) / 0.5)
 
     def matching(self) -> sa.Select[int]:
         return holding_any(self._connection, [*self.terms, self._whole_name])
@@ -82,10 +97,14 @@ class Wording:
         """From 0 towards 1. One rare term counts the same in a long query as in a short one."""
         relative_length = 1 if length is None else length / self._mean_length
         damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * relative_length)
+        beginnings: dict[str, int] = {}
+        for term, weight in weights.items():
+            if (beginning := term[:_BEGINNING]) in self._rarity_of_beginnings:
+                beginnings[beginning] = beginnings.get(beginning, 0) + weight
         total = sum(
             rarity * weight / (weight + damping)
-            for term, rarity in self._rarity.items()
-            if (weight := weights.get(term))
+            for rarities, held in ((self._rarity, weights), (self._rarity_of_beginnings, beginnings))
+            for term, rarity in rarities.items()
+            if (weight := held.get(term, 0))
         )
-        rare_terms = total / math.log((self._sampled + 1) / 0.5) if total else 0
-        return rare_terms / (rare_terms + 1)
+        return total / (total + 4)

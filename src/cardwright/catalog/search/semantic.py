@@ -10,7 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from cardwright.catalog.search import vectors
-from cardwright.catalog.search.meaning import Meaning
+from cardwright.catalog.search.meaning import Meaning, embed_passages
 from cardwright.catalog.search.model import Model, ModelFiles, locate
 from cardwright.catalog.search.neighbours import InMemory, InPostgres, Neighbours
 from cardwright.catalog.store.database import Database
@@ -59,7 +59,7 @@ class Semantic:
             with self._database.reading() as connection:
                 batch = vectors.pending(connection, model.key, numbers[start : start + _ENTRIES_IN_A_TRANSACTION])
             if batch:
-                made = model.embed([passage for each in batch for passage in each.passages])
+                made = embed_passages(model, [passage for each in batch for passage in each.passages])
                 parts = np.split(made, list(accumulate(len(each.passages) for each in batch[:-1])))
                 done += vectors.store(self._database, model.key, list(zip(batch, parts, strict=True)))
         return done

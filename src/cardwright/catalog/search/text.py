@@ -20,6 +20,15 @@ _STOP_WORDS = """
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 """English function words, and the words that wrap a request."""
+VAGUE_WORDS = """
+    allow ask assist check come create enable find generate get go include keep look make offer put say search see set
+    start support take try use work
+    agent ai answer api app assistant data day detail info information kind list plugin question result service thing
+    time tool type way
+    available based best certain current different easy even good great latest many new now one particular possible
+    quick really related relevant several simple specific still today two various well
+"""
+"""They say little of a subject, which a small catalog's own counts do not show."""
 
 # Other scripts' marks, such as the vowels of Devanagari and the voicing of kana, make a different letter.
 _ACCENTS = re.compile("[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u0591-\u05bd\u064b-\u065f\u00ad\ufe00-\ufe0f]")
@@ -57,6 +66,10 @@ def _without_accents(text: str) -> str:
 def spaced(identifier: str) -> str:
     """`getPDFText` and `get_PDF_text` as separate words."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|_", " ", identifier)
+
+
+def without_stop_words(text: str) -> str:
+    return " ".join(word for word in re.findall(r"[\w-]+", text) if word.lower() not in STOP_WORDS)
 
 
 def terms(text: str, *, keep_stop_words: bool = False, is_query: bool = False) -> Iterator[str]:

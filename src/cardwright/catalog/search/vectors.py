@@ -8,6 +8,7 @@ import numpy as np
 import orjson
 import sqlalchemy as sa
 
+from cardwright.catalog.search.documents import Passage
 from cardwright.catalog.search.model import Vectors, normalised
 from cardwright.catalog.search.tables import among, clock, embedded, is_postgres, sources, vectors
 from cardwright.catalog.store.database import Database
@@ -22,7 +23,7 @@ _ADD_POINT = sa.text("INSERT INTO search_points VALUES (:entry, :model, CAST(:po
 class Pending(NamedTuple):
     entry: int
     digest: str
-    passages: list[str]
+    passages: list[Passage]
 
 
 def has_pgvector(connection: sa.Connection) -> bool:
@@ -48,7 +49,8 @@ def lacking(connection: sa.Connection, model: str, most: int) -> Sequence[int]:
 def pending(connection: sa.Connection, model: str, numbers: Sequence[int]) -> list[Pending]:
     chosen = sa.select(sources.c.entry, sources.c.digest, sources.c.passages)
     chosen = chosen.join(embedded, embedded.c.entry == sources.c.entry).where(embedded.c.model != model)
-    return [Pending(*row) for row in connection.execute(chosen.where(among(connection, sources.c.entry, numbers)))]
+    rows = connection.execute(chosen.where(among(connection, sources.c.entry, numbers)))
+    return [Pending(entry, digest, [Passage(*each) for each in passages]) for entry, digest, passages in rows]
 
 
 def store(database: Database, model: str, made: Sequence[tuple[Pending, Vectors]]) -> int:
