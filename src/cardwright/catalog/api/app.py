@@ -18,6 +18,7 @@ from cardwright.catalog.api import ard, rest, serving
 from cardwright.catalog.api.site import Site
 from cardwright.catalog.models import Problem
 from cardwright.catalog.problems import invalid, problem_of
+from cardwright.catalog.web import routes as web
 from cardwright.errors import CardwrightError
 
 log = logging.getLogger("cardwright")
@@ -39,6 +40,8 @@ def create_app(site: Site) -> FastAPI:
     app.state.site = site
     for router in (rest.router, ard.router, serving.router):
         app.include_router(router)
+    for router in web.ROUTERS:
+        app.include_router(router, include_in_schema=False)
     for kind in (CardwrightError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _answer_error)
     app.add_middleware(_Gate, most_bytes=_BODY_IN_CARDS * site.catalog.limits.card_bytes)
@@ -59,10 +62,12 @@ def _answer_error(request: Request, error: Exception) -> Response:
         problem = Problem(title=status.phrase, status=status.value, detail=detail, code=code)
     if request.scope["path"] in ard.PATHS:
         response = ard.error_response(problem)
+    elif web.wants_a_page(request):
+        response = web.error_page(request, problem)
     else:
         response = JSONResponse(problem.to_dict(), problem.status, media_type="application/problem+json")
     response.headers.update(getattr(error, "headers", None) or {})
-    if problem.status == 401:
+    if response.status_code == 401:
         response.headers["WWW-Authenticate"] = 'Bearer realm="catalog"'
     elif problem.status in (429, 503):
         response.headers["Retry-After"] = "1"

@@ -1,0 +1,79 @@
+"""A catalog to look around in: a temporary database, and a dozen agents that answer on loopback."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from cardwright.catalog.access import Actor
+from cardwright.catalog.demo.examples import Example, examples
+from cardwright.catalog.demo.host import AgentHost
+from cardwright.catalog.models import Deprecation, Registration, Review, TokenRequest
+from cardwright.catalog.service.catalog import WATCHER, Catalog
+from cardwright.signing.signers import PrivateKey
+from cardwright.storage.policy_file import Policy
+
+_ADMIN = Actor("demo:admin", frozenset({"admin"}))
+_TOKENS = {
+    "admin": TokenRequest(name="admin", roles=("admin",)),
+    "reviewer": TokenRequest(name="reviewer", roles=("reviewer",)),
+    "publisher of team finance": TokenRequest(name="finance-publisher", roles=("publisher",), teams=("finance",)),
+    "reader": TokenRequest(name="reader", roles=("reader",)),
+}
+_NOTICE_PERIOD = timedelta(days=90)
+
+
+@dataclass(frozen=True)
+class Demo:
+    catalog: Catalog
+    tokens: dict[str, str] = field(repr=False)
+    """Secrets to sign in with, by whom each stands for."""
+    host: AgentHost
+    entries: dict[str, str]
+    """The ids of the entries, by their agents' paths on the host."""
+
+
+@contextmanager
+def demo_catalog(**catalog_options: Any) -> Iterator[Demo]:
+    """Takes the options of `Catalog`, but for the policy."""
+    key = PrivateKey.generate()
+    with TemporaryDirectory(prefix="cardwright-demo-") as folder, AgentHost() as host:
+        policy = Policy.model_validate(
+            {
+                "network": {"allow_hosts": ["127.0.0.1", "localhost"]},
+                "keys": {"acme": {"origins": "*", "jwks": {"keys": [key.public_jwk()]}}},
+                "defaults": {"unsigned": "restrict"},
+            }
+        )
+        with Catalog(f"sqlite:///{Path(folder, 'catalog.db')}", **catalog_options, policy=policy) as catalog:
+            catalog.follow_policy()
+            tokens = {who: catalog.desk(_ADMIN).create_token(request).secret for who, request in _TOKENS.items()}
+            entries: dict[str, str] = {}
+            for example in examples(host.url):
+                entries[example.path] = _add(catalog, host, key, example, entries)
+            yield Demo(catalog, tokens, host, entries)
+
+
+def _add(catalog: Catalog, host: AgentHost, key: PrivateKey, example: Example, earlier: dict[str, str]) -> str:
+    """Take the agent through its story, by the steps that people and the watcher take."""
+    team = example.details["owner"]
+    owner = catalog.desk(Actor(f"demo:{team}", frozenset({"publisher"}), frozenset({team})))
+    host.publish(example.path, example.signed(example.card, key))
+    source = {"url": f"{host.url}/{example.path}/"}
+    entry = owner.register(Registration.model_validate(example.details | {"source": source})).entry
+    if example.approval:
+        reviewer = Actor("demo:reviewer", frozenset({"reviewer"}), frozenset(entry.teams))
+        catalog.desk(reviewer).approve(entry.id, Review(digest=entry.content_digest, comment=example.approval))
+    if example.change:
+        host.publish(example.path, example.signed(example.card | example.change, key))
+    if example.goes_away:
+        host.remove(example.path)
+    if example.change or example.goes_away:
+        catalog.desk(WATCHER).refresh(entry.id)
+    if example.successor:
+        sunset = (datetime.now(UTC) + _NOTICE_PERIOD).date()
+        owner.deprecate(entry.id, Deprecation(sunset=sunset, successor=earlier[example.successor]))
+    return entry.id

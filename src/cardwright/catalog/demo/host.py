@@ -1,0 +1,102 @@
+"""Serves the demo's agents on loopback. Each answers any message with one sentence, and takes any credential."""
+
+import socket
+import threading
+import time
+import uuid
+from typing import Self
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from cardwright.api import load
+from cardwright.card.model import AgentCard
+from cardwright.catalog.models import Json
+from cardwright.discovery.locate import CARD_PATH
+from cardwright.publish.documents import Document
+from cardwright.text import to_json
+
+_MAX_AGE = 60
+_CREDENTIAL_HEADERS = ("authorization", "x-api-key")
+
+
+class AgentHost:
+    """Listens within a `with` block."""
+
+    def __init__(self) -> None:
+        self._agents: dict[str, tuple[AgentCard, Document]] = {}
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
+        routes = [
+            Route(f"/{{agent}}{CARD_PATH}", self._card),
+            Route("/{agent}/rpc", self._over_json_rpc, methods=["POST"]),
+            Route("/{agent}/rest/message:send", self._over_rest, methods=["POST"]),
+        ]
+        # Logging is left as the catalog's own server sets it up.
+        config = uvicorn.Config(
+            Starlette(routes=routes), log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=1
+        )
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([self._listener],), daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._server.should_exit = True
+        self._thread.join()
+        self._listener.close()
+
+    def publish(self, path: str, card: Json) -> None:
+        document = Document(to_json(card).encode(), modified=time.time(), max_age=_MAX_AGE)
+        self._agents[path] = load(card).card, document
+
+    def remove(self, path: str) -> None:
+        del self._agents[path]
+
+    async def _card(self, request: Request) -> Response:
+        if not (agent := self._agents.get(request.path_params["agent"])):
+            return Response(status_code=404)
+        status, headers, body = agent[1].answer(request.method, request.scope["headers"])
+        response = Response(body, status)
+        response.raw_headers = list(headers)
+        return response
+
+    async def _over_rest(self, request: Request) -> Response:
+        return self._refusal(request) or JSONResponse({"message": self._reply(request)})
+
+    async def _over_json_rpc(self, request: Request) -> Response:
+        if refusal := self._refusal(request):
+            return refusal
+        try:
+            call = dict(await request.json())
+        except (ValueError, TypeError):
+            return JSONResponse({"jsonrpc": "2.0", "id": None, "error": {"code": -32700, "message": "Parse error"}})
+        reply = self._reply(request)
+        match call.get("method"):
+            case "SendMessage":
+                outcome: Json = {"result": {"message": reply}}
+            case "message/send":
+                parts = [{"kind": "text", **part} for part in reply["parts"]]
+                outcome = {"result": reply | {"kind": "message", "role": "agent", "parts": parts}}
+            case "GetTask" | "tasks/get":
+                outcome = {"error": {"code": -32001, "message": "Task not found"}}
+            case _:
+                outcome = {"error": {"code": -32004, "message": "This operation is not supported"}}
+        return JSONResponse({"jsonrpc": "2.0", "id": call.get("id"), **outcome})
+
+    def _refusal(self, request: Request) -> Response | None:
+        if not (agent := self._agents.get(request.path_params["agent"])):
+            return Response(status_code=404)
+        if agent[0].permits(()) or any(name in request.headers for name in _CREDENTIAL_HEADERS):
+            return None
+        return JSONResponse({"error": "This demo agent takes any credential."}, 401, {"WWW-Authenticate": "Bearer"})
+
+    def _reply(self, request: Request) -> Json:
+        name = self._agents[request.path_params["agent"]][0].name
+        text = f"{name} got your message. It is a demo agent, so this is all that it does."
+        return {"messageId": str(uuid.uuid4()), "role": "ROLE_AGENT", "parts": [{"text": text}]}

@@ -1,0 +1,25 @@
+"""The style sheet, the script and the icon, at addresses that change with their content."""
+
+import hashlib
+from importlib.resources import files
+
+from fastapi import APIRouter, HTTPException, Response
+
+router = APIRouter()
+
+_MEDIA_TYPES = {"catalog.css": "text/css", "catalog.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_CONTENT = {name: (files("cardwright.catalog.web") / "static" / name).read_bytes() for name in _MEDIA_TYPES}
+_VERSIONS = {name: hashlib.sha256(content).hexdigest()[:12] for name, content in _CONTENT.items()}
+
+
+def asset_path(name: str) -> str:
+    return f"/static/{name}?v={_VERSIONS[name]}"
+
+
+@router.get("/static/{name}")
+async def asset(name: str, v: str = "") -> Response:
+    if name not in _CONTENT:
+        raise HTTPException(404)
+    # During an upgrade, a replica may be asked for another release's file.
+    caching = "public, max-age=31536000, immutable" if v == _VERSIONS[name] else "no-cache"
+    return Response(_CONTENT[name], headers={"Cache-Control": caching}, media_type=_MEDIA_TYPES[name])

@@ -1,0 +1,88 @@
+"""What a form holds, and what was wrong with it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+from urllib.parse import parse_qsl
+
+from pydantic import ValidationError
+
+from cardwright.catalog.problems import problem_of
+from cardwright.errors import CardwrightError, UsageError
+
+_MOST_FIELDS = 100
+_IN_WORDS = {
+    "missing": "This is needed.",
+    "string_too_short": "This is needed.",
+    "too_short": "Choose at least one.",
+    "string_pattern_mismatch": "This has characters that are not allowed here.",
+    "date_from_datetime_parsing": "Write a date, such as 2030-01-31.",
+}
+
+REFUSALS = (ValidationError, CardwrightError)
+"""What a route catches, to show its form again."""
+
+
+class Form:
+    """A field that was not sent is empty."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]] = ()) -> None:
+        self._pairs = list(pairs)
+
+    @classmethod
+    def parse(cls, body: bytes) -> Self:
+        try:
+            pairs = parse_qsl(body.decode(errors="replace"), max_num_fields=_MOST_FIELDS)
+        except ValueError:
+            raise UsageError("usage", "the form has too many fields") from None
+        # A browser sends every line end as CRLF, whatever was pasted.
+        return cls((name, value.replace("\r\n", "\n")) for name, value in pairs)
+
+    @classmethod
+    def holding(cls, values: Mapping[str, Any]) -> Self:
+        return cls((name, ", ".join(each) if isinstance(each, list) else each or "") for name, each in values.items())
+
+    def __getitem__(self, name: str) -> str:
+        return next(iter(self.all(name)), "")
+
+    def all(self, name: str) -> list[str]:
+        return [value for key, value in self._pairs if key == name]
+
+    def optional(self, name: str) -> str | None:
+        return self[name].strip() or None
+
+    def listed(self, name: str) -> list[str]:
+        """The items of a field that has commas between them."""
+        return [item.strip() for item in self[name].split(",") if item.strip()]
+
+    def version(self) -> int:
+        """The version of the entry that the form was made for."""
+        if not (self["version"].isdecimal() and len(self["version"]) < 10):
+            raise UsageError("usage", "the form does not say which version of the entry it is for")
+        return int(self["version"])
+
+
+@dataclass(frozen=True)
+class Mistake:
+    message: str
+    hint: str = ""
+    status: int = 400
+    code: str = "usage"
+    fields: Mapping[str, str] = field(default_factory=dict)
+    """What is wrong, by the name of the field."""
+
+    @classmethod
+    def of(cls, error: ValidationError | CardwrightError) -> Self:
+        """Raises the error again if correcting the form would not help."""
+        if isinstance(error, ValidationError):
+            faults = reversed(error.errors())
+            fields = {_field(each["loc"]): _IN_WORDS.get(each["type"], f"{each['msg']}.") for each in faults}
+            return cls("nothing was saved", "Correct what is marked below.", fields=fields)
+        problem = problem_of(error)
+        if problem.status in (401, 404, 503):
+            raise error
+        return cls(problem.detail, problem.hint, problem.status, problem.code)
+
+
+def _field(location: tuple[int | str, ...]) -> str:
+    return next((step for step in reversed(location) if isinstance(step, str)), "")

@@ -1,0 +1,67 @@
+"""API tokens and the audit trail."""
+
+from fastapi import APIRouter, Response
+
+from cardwright.catalog.api.rest import Before
+from cardwright.catalog.models import MOST_IN_A_PAGE, NewToken, TokenRequest
+from cardwright.catalog.service.browsing import instant
+from cardwright.catalog.web.forms import REFUSALS, Form, Mistake
+from cardwright.catalog.web.visit import Submitted, Visit, Visiting
+from cardwright.errors import UsageError
+
+router = APIRouter()
+
+_LIFETIMES = {"30": "In 30 days", "90": "In 90 days", "365": "In a year", "never": "Never"}
+
+
+@router.get("/admin")
+def admin(visit: Visiting) -> Response:
+    return visit.redirect("/admin/tokens")
+
+
+@router.get("/admin/tokens")
+def token_list(visit: Visiting) -> Response:
+    return _tokens(visit)
+
+
+@router.post("/admin/tokens")
+def make_token(visit: Visiting, form: Submitted) -> Response:
+    """The secret is in this one answer. A redirect would have to carry it, in a URL or a cookie."""
+    visit.desk.actor.require("admin")
+    if (days := form["days"]) not in _LIFETIMES:
+        raise UsageError("usage", "the form does not say when the token expires")
+    expires = None if days == "never" else instant(visit.site.catalog.clock() + int(days) * 86400)
+    stated = {"name": form["name"], "roles": form.all("roles"), "teams": form.listed("teams"), "expires": expires}
+    try:
+        return _tokens(visit, made=visit.desk.create_token(TokenRequest.model_validate(stated)))
+    except REFUSALS as error:
+        return _tokens(visit, form, mistake=Mistake.of(error))
+
+
+@router.post("/admin/tokens/{token_id}/revoke")
+def revoke(visit: Visiting, _: Submitted, token_id: str) -> Response:
+    visit.desk.revoke_token(token_id)
+    return visit.redirect("/admin/tokens", "revoked")
+
+
+@router.get("/admin/audit")
+def audit_trail(visit: Visiting, before: Before = None) -> Response:
+    events = visit.desk.audit(before)
+    names = {each: visit.desk.entry(each).name for each in {event.entry for event in events} if each}
+    older = events[-1].number if len(events) == MOST_IN_A_PAGE and events[-1].number > 1 else None
+    return visit.page("audit.html", events=events, names=names, older=older, is_first=before is None)
+
+
+def _tokens(
+    visit: Visit, form: Form | None = None, *, made: NewToken | None = None, mistake: Mistake | None = None
+) -> Response:
+    return visit.page(
+        "tokens.html",
+        mistake.status if mistake else 200,
+        tokens=visit.desk.tokens()[::-1],
+        now=instant(visit.site.catalog.clock()),
+        lifetimes=_LIFETIMES,
+        form=form or Form.holding({"roles": "reader", "days": "90"}),
+        made=made,
+        mistake=mistake,
+    )

@@ -1,0 +1,66 @@
+"""Reading about one agent."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Response
+
+from cardwright.card.model import AgentCard
+from cardwright.catalog.api.rest import Before
+from cardwright.catalog.models import MOST_IN_A_PAGE, Revision
+from cardwright.catalog.web.samples import samples_for
+from cardwright.catalog.web.visit import Visit, Visiting
+from cardwright.document.parse import parse
+from cardwright.limits import Limits
+from cardwright.text import to_json
+
+router = APIRouter()
+
+_Number = Annotated[int, Path(ge=1, lt=2**31)]
+
+
+@router.get("/entries/{entry_id}")
+def agent(visit: Visiting, entry_id: str, before: Before = None) -> Response:
+    return _page(visit, entry_id, None, before)
+
+
+@router.get("/entries/{entry_id}/revisions/{number}")
+def agent_at_revision(visit: Visiting, entry_id: str, number: _Number) -> Response:
+    return _page(visit, entry_id, number, None)
+
+
+@router.get("/entries/{entry_id}/revisions/{number}/agent-card.json")
+def received_card(visit: Visiting, entry_id: str, number: _Number) -> Response:
+    return download(visit.desk.revision(entry_id, number).content)
+
+
+def download(card: str) -> Response:
+    headers = {"Content-Disposition": 'attachment; filename="agent-card.json"', "Content-Security-Policy": "sandbox"}
+    return Response(card.encode(), headers=headers, media_type="application/json")
+
+
+def readable(revision: Revision, limits: Limits) -> str:
+    """The card as it was received, but laid out if it came as one line."""
+    content = revision.content.removeprefix("\ufeff").strip()
+    return content if "\n" in content else to_json(parse(content, limits).value)
+
+
+def _page(visit: Visit, entry_id: str, number: int | None, before: int | None) -> Response:
+    desk = visit.desk
+    entry, current = desk.entry(entry_id), desk.revision(entry_id)
+    revision = current if number in (None, current.number) else desk.revision(entry_id, number)
+    card, events = AgentCard.model_validate(revision.card), desk.history(entry_id, before)
+    is_served = revision is current and entry.lifecycle in ("approved", "deprecated") and not entry.withdrawn
+    is_public = visit.site.public and entry.classification == "public"
+    return visit.page(
+        "agent.html",
+        entry=entry,
+        revision=revision,
+        card=card,
+        is_current=revision is current,
+        is_served=is_served,
+        successor=desk.entry(entry.successor) if entry.successor else None,
+        samples=samples_for(card, entry.card_url, is_public=is_public) if is_served else [],
+        raw=readable(revision, desk.catalog.limits),
+        events=events,
+        older=events[-1].number if len(events) == MOST_IN_A_PAGE and events[-1].number > 1 else None,
+    )

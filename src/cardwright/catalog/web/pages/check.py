@@ -1,0 +1,49 @@
+"""Linting and migrating a pasted card. Nothing is fetched or stored."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from fastapi import APIRouter, Response
+
+from cardwright.api import lint, migrate
+from cardwright.card.migration import LAYOUTS
+from cardwright.catalog.web.forms import Form
+from cardwright.catalog.web.pages.agent import download
+from cardwright.catalog.web.source_lines import source_lines
+from cardwright.catalog.web.visit import Submitted, Visiting
+from cardwright.report.diagnostics import tally
+from cardwright.rules.engine import PROFILES
+from cardwright.text import to_json
+
+T = TypeVar("T")
+router = APIRouter()
+
+
+@router.get("/check")
+def check_form(visit: Visiting) -> Response:
+    if not visit.site.public:
+        visit.actor.require("reader")
+    return visit.page("check.html", form=Form(), report=None)
+
+
+@router.post("/check")
+def check(visit: Visiting, form: Submitted) -> Response:
+    content, limits = form["content"], visit.desk.catalog.limits
+    report = lint(content, profile=_chosen(form["profile"], PROFILES), limits=limits)
+    layout = _chosen(form["to"], LAYOUTS)
+    migration = migrate(content, to=layout, limits=limits) if report.generation else None
+    if migration and form["step"] == "download":
+        return download(to_json(migration.card) + "\n")
+    return visit.page(
+        "check.html",
+        form=form,
+        report=report,
+        tally=tally(report.findings),
+        lines=list(source_lines(content, [each.to_dict() for each in report.findings], limits)),
+        migration=migration,
+        layout=layout,
+    )
+
+
+def _chosen(value: str, choices: Sequence[T]) -> T:
+    return next((each for each in choices if each == value), choices[0])

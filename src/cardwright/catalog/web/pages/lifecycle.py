@@ -1,0 +1,75 @@
+"""Checking an agent now, and taking it out of use."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Response
+
+from cardwright.catalog.models import MOST_IN_A_PAGE, Deprecation, Query, Remark
+from cardwright.catalog.service.desk import Desk
+from cardwright.catalog.web.forms import REFUSALS, Form, Mistake
+from cardwright.catalog.web.visit import Submitted, Visit, Visiting
+from cardwright.errors import UsageError
+
+router = APIRouter()
+
+Step = Literal["deprecate", "undeprecate", "suspend", "decommission"]
+
+
+@router.post("/entries/{entry_id}/refresh")
+def refresh(visit: Visiting, _: Submitted, entry_id: str) -> Response:
+    return visit.redirect(f"/entries/{visit.desk.refresh(entry_id).id}", "refreshed")
+
+
+@router.get("/entries/{entry_id}/lifecycle")
+def lifecycle_forms(visit: Visiting, entry_id: str) -> Response:
+    return _page(visit, entry_id)
+
+
+@router.post("/entries/{entry_id}/lifecycle/{step}")
+def take_step(visit: Visiting, form: Submitted, entry_id: str, step: Step) -> Response:
+    try:
+        notice = _take(visit.desk, entry_id, step, form)
+    except REFUSALS as error:
+        return _page(visit, entry_id, {step: form}, Mistake.of(error))
+    return visit.redirect(f"/entries/{entry_id}", notice)
+
+
+def _take(desk: Desk, entry_id: str, step: Step, form: Form) -> str:
+    remark = Remark(comment=form["comment"])
+    match step:
+        case "deprecate":
+            # The address of the successor's page ends in its id.
+            successor = form["successor"].strip().rpartition("/")[2] or None
+            stated = {"sunset": form["sunset"], "successor": successor, "comment": remark.comment}
+            desk.deprecate(entry_id, Deprecation.model_validate(stated))
+            return "deprecated"
+        case "undeprecate":
+            desk.undeprecate(entry_id)
+            return "undeprecated"
+        case "suspend":
+            desk.suspend(entry_id, remark)
+            return "suspended"
+        case "decommission":
+            if not form["confirmed"]:
+                raise UsageError("usage", "decommissioning cannot be undone", "Tick the box to confirm it.")
+            desk.decommission(entry_id, remark)
+            return "decommissioned"
+
+
+def _page(
+    visit: Visit, entry_id: str, typed: dict[Step, Form] | None = None, mistake: Mistake | None = None
+) -> Response:
+    entry = visit.desk.entry(entry_id)
+    if not entry.actions and entry.lifecycle != "decommissioned":
+        raise visit.actor.refusal("only its owners and reviewers change an agent's lifecycle")
+    stated = Form.holding({"sunset": entry.sunset and str(entry.sunset), "successor": entry.successor})
+    others = visit.desk.search(Query(order="-updated", limit=MOST_IN_A_PAGE)).hits
+    return visit.page(
+        "lifecycle.html",
+        mistake.status if mistake else 200,
+        entry=entry,
+        stated=stated,
+        typed=typed or {},
+        successors=[hit.entry for hit in others if hit.entry.id != entry.id],
+        mistake=mistake,
+    )

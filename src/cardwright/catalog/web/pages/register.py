@@ -1,0 +1,118 @@
+"""Registering an agent and editing its entry: one form, with a preview of what the catalog would find."""
+
+from fastapi import APIRouter, Response
+from pydantic import ValidationError
+
+from cardwright.card.model import AgentCard
+from cardwright.catalog.models import Details, Edit, Entry, Inspection, Json, Registration, Source
+from cardwright.catalog.web.forms import REFUSALS, Form, Mistake
+from cardwright.catalog.web.source_lines import source_lines
+from cardwright.catalog.web.visit import Submitted, Visit, Visiting
+from cardwright.errors import CardError, CardwrightError, UsageError
+from cardwright.rules.engine import refusal
+
+router = APIRouter()
+
+
+@router.get("/register")
+def registration_form(visit: Visiting) -> Response:
+    visit.desk.actor.require("publisher")
+    teams = sorted(visit.actor.teams)
+    return _page(visit, Form.holding({"owner": teams[0] if len(teams) == 1 else "", "classification": "internal"}))
+
+
+@router.post("/register")
+def register(visit: Visiting, form: Submitted) -> Response:
+    visit.desk.actor.require("publisher")
+    try:
+        if form["step"] != "submit":
+            return _page(visit, form, preview=visit.desk.preview(_required_source(form)))
+        registered = visit.desk.register(
+            Registration.model_validate(_details(form) | {"source": _required_source(form)})
+        )
+    except REFUSALS as error:
+        return _refused(visit, form, None, error)
+    return visit.redirect(f"/entries/{registered.entry.id}", "registered" if registered.created else "registered-again")
+
+
+@router.get("/entries/{entry_id}/edit")
+def edit_form(visit: Visiting, entry_id: str) -> Response:
+    entry = _editable(visit, entry_id)
+    stated = entry.model_dump(mode="json", include=set(Details.model_fields))
+    return _page(visit, Form.holding(stated | {"version": str(entry.version)}), entry)
+
+
+@router.post("/entries/{entry_id}/edit")
+def edit(visit: Visiting, form: Submitted, entry_id: str) -> Response:
+    entry = _editable(visit, entry_id)
+    try:
+        if form["step"] != "submit":
+            return _page(visit, form, entry, preview=visit.desk.preview(_required_source(form)))
+        visit.desk.edit(entry_id, Edit.model_validate(_details(form) | {"source": _source(form)}), form.version())
+    except REFUSALS as error:
+        return _refused(visit, form, entry, error)
+    return visit.redirect(f"/entries/{entry.id}", "saved")
+
+
+def _editable(visit: Visit, entry_id: str) -> Entry:
+    entry = visit.desk.entry(entry_id)
+    if "edit" not in entry.actions:
+        raise visit.actor.refusal("only its owner's publishers edit an entry, and only until it is decommissioned")
+    return entry
+
+
+def _details(form: Form) -> Json:
+    return {
+        **{name: form[name] for name in ("owner", "contact", "classification")},
+        **{name: form.optional(name) for name in ("environment", "supportHours", "supportedUntil")},
+        "teams": form.listed("teams"),
+    }
+
+
+def _source(form: Form) -> Source | None:
+    url, content = form.optional("url"), form["content"] if form.optional("content") else None
+    if url and content:
+        raise UsageError("usage", "there is both an address and a pasted card", "Empty one of the two.")
+    return Source(url=url, content=content) if url or content else None
+
+
+def _required_source(form: Form) -> Source:
+    if source := _source(form):
+        return source
+    raise UsageError("usage", "there is no card to look at", "Give the agent's address, or paste its card.")
+
+
+def _refused(visit: Visit, form: Form, entry: Entry | None, error: ValidationError | CardwrightError) -> Response:
+    placed = refusal(error).findings if isinstance(error, CardError) and "line" in error.details else ()
+    findings = [each.to_dict() for each in placed]
+    return _page(visit, form, entry, mistake=Mistake.of(error), findings=findings)
+
+
+def _obstacle(preview: Inspection) -> str | None:
+    if any(finding["rule"] == "credential" for finding in preview.findings):
+        return "it holds a credential, which the catalog does not store"
+    return preview.trust["reason"] if preview.trust["decision"] == "rejected" else None
+
+
+def _page(
+    visit: Visit,
+    form: Form,
+    entry: Entry | None = None,
+    *,
+    preview: Inspection | None = None,
+    mistake: Mistake | None = None,
+    findings: list[Json] | None = None,
+) -> Response:
+    findings = list(preview.findings) if preview else findings or []
+    pasted = form["content"] if findings and form.optional("content") else None
+    return visit.page(
+        "register.html",
+        mistake.status if mistake else 200,
+        form=form,
+        entry=entry,
+        preview=preview,
+        card=AgentCard.model_validate(preview.card) if preview else None,
+        obstacle=_obstacle(preview) if preview else None,
+        lines=list(source_lines(pasted, findings, visit.site.catalog.limits)) if pasted else [],
+        mistake=mistake,
+    )

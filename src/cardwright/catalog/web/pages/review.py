@@ -1,0 +1,62 @@
+"""The review queue, and deciding on what waits in it."""
+
+from itertools import takewhile
+
+from fastapi import APIRouter, Response
+
+from cardwright.card.model import AgentCard
+from cardwright.catalog.models import MOST_IN_A_PAGE, Review
+from cardwright.catalog.web.forms import REFUSALS, Form, Mistake
+from cardwright.catalog.web.pages.agent import readable
+from cardwright.catalog.web.side_by_side import side_by_side
+from cardwright.catalog.web.visit import Submitted, Visit, Visiting
+from cardwright.errors import UsageError
+
+router = APIRouter()
+
+
+@router.get("/review")
+def review_queue(visit: Visiting) -> Response:
+    entries = visit.desk.queue()
+    return visit.page("queue.html", entries=entries, has_more=len(entries) == MOST_IN_A_PAGE)
+
+
+@router.get("/review/{entry_id}")
+def review_form(visit: Visiting, entry_id: str) -> Response:
+    return _page(visit, entry_id, Form())
+
+
+@router.post("/review/{entry_id}")
+def decide(visit: Visiting, form: Submitted, entry_id: str) -> Response:
+    desk = visit.desk
+    decisions = {"approve": (desk.approve, "approved"), "reject": (desk.reject, "rejected")}
+    if form["decision"] not in decisions:
+        raise UsageError("usage", "the form neither approves nor rejects")
+    act, notice = decisions[form["decision"]]
+    try:
+        act(entry_id, Review(digest=form["digest"], version=form.version(), comment=form["comment"]))
+    except REFUSALS as error:
+        return _page(visit, entry_id, form, Mistake.of(error))
+    return visit.redirect("/review", notice)
+
+
+def _page(visit: Visit, entry_id: str, form: Form, mistake: Mistake | None = None) -> Response:
+    desk, limits = visit.desk, visit.site.catalog.limits
+    proposal = desk.proposal(entry_id)
+    approved, latest = proposal.approved, proposal.latest
+    is_changed = approved is not None and approved.content_digest != latest.content_digest
+    since_approval = takewhile(lambda event: event.action != "approved", desk.history(entry_id))
+    return visit.page(
+        "review.html",
+        mistake.status if mistake else 200,
+        entry=proposal.entry,
+        approved=approved,
+        latest=latest,
+        changes=proposal.changes,
+        card=AgentCard.model_validate(latest.card),
+        blocks=side_by_side(approved.content, latest.content, limits) if approved and is_changed else [],
+        raw=readable(latest, limits),
+        edits=[event for event in since_approval if event.action in ("edited", "source-changed")],
+        form=form,
+        mistake=mistake,
+    )

@@ -1,0 +1,92 @@
+"""Templates to HTML, so that a card's text stays text."""
+
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from typing import Any
+
+import jinja2
+from fastapi.responses import HTMLResponse
+from markupsafe import Markup
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Token
+
+from cardwright.catalog.web import words
+from cardwright.catalog.web.assets import asset_path
+from cardwright.hosts import origin_of
+from cardwright.report.summary import requirements_in_words, scheme_in_words
+from cardwright.text import clip, counted, printable
+from cardwright.times import timestamp
+
+_POLICY = (
+    "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; form-action 'self'; "
+    "base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+)
+_HEADERS = {
+    "Content-Security-Policy": _POLICY,
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+}
+_WITHIN_A_LINE = re.compile(r"[^\t\r\n]+")
+_LONGEST_COLOURED = 100_000
+_COLOURS = {"key": Token.Name.Tag, "string": Token.String, "comment": Token.Comment, "keyword": Token.Keyword}
+_TINTS = 6
+
+
+def _visible(value: Any) -> Any:
+    """Spell out characters that would hide or reorder text. What `| e` has marked is kept as it was typed."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return _WITHIN_A_LINE.sub(lambda match: printable(match[0]), value)
+    return value
+
+
+def _is_link(url: str) -> bool:
+    """Not one with a user name, which can pass for its host."""
+    origin = origin_of(url)
+    if origin is None or origin.scheme not in ("http", "https") or printable(url) != url:
+        return False
+    return "@" not in url.split("/")[2]
+
+
+def _coloured(code: str, language: str) -> Iterator[tuple[str, str]]:
+    """Stretches of plain text, each with the name of its colour or none."""
+    if len(code) > _LONGEST_COLOURED:
+        yield "", code
+        return
+    tokens = get_lexer_by_name(language, stripnl=False, ensurenl=False).get_tokens(code)
+    for colour, run in groupby(tokens, lambda token: next((n for n, kind in _COLOURS.items() if token[0] in kind), "")):
+        yield colour, "".join(text for _, text in run)
+
+
+def _initials(name: str) -> str:
+    return "".join(word[0] for word in re.findall(r"[^\W_]+", name)[:2]).upper()[:2] or "?"
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("cardwright.catalog.web"),
+    autoescape=True,
+    finalize=_visible,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.tests["link"] = _is_link
+_templates.filters |= {
+    "clip": clip,
+    "coloured": _coloured,
+    "counted": counted,
+    "initials": _initials,
+    "sentence": words.sentence,
+    "timestamp": timestamp,
+    "tint": lambda text: zlib.crc32(text.encode()) % _TINTS,
+}
+_templates.globals.update(
+    asset_path=asset_path, words=words, requirements_in_words=requirements_in_words, scheme_in_words=scheme_in_words
+)
+
+
+def render(template: str, status: int, values: Mapping[str, Any]) -> HTMLResponse:
+    return HTMLResponse(_templates.get_template(template).render(values).encode(errors="replace"), status, _HEADERS)

@@ -1,0 +1,28 @@
+"""Every route for browsers, and the page that a browser gets in place of an error."""
+
+from fastapi import Request, Response
+
+from cardwright.catalog.models import Problem
+from cardwright.catalog.web import assets
+from cardwright.catalog.web.pages import admin, agent, check, find, lifecycle, register, review, sign_in
+from cardwright.catalog.web.visit import Visit
+
+ROUTERS = [each.router for each in (find, agent, lifecycle, review, register, check, admin, sign_in, assets)]
+
+_PATHS = {getattr(route, "path", "") for router in ROUTERS for route in router.routes}
+_FOR_PROGRAMS = ("/api/", "/agents/", "/.well-known/")
+
+
+def wants_a_page(request: Request) -> bool:
+    """Whether the route is a page's, or a browser has asked for an address that is nobody's."""
+    if route := request.scope.get("route"):
+        return route.path in _PATHS
+    return "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith(_FOR_PROGRAMS)
+
+
+def error_page(request: Request, problem: Problem) -> Response:
+    """It asks nothing of the database, which may be what failed."""
+    visit: Visit = getattr(request.state, "visit", None) or Visit(request, is_identified=False)
+    if problem.status == 401:
+        return visit.redirect(visit.sign_in_path)
+    return visit.plain_page("error.html", problem.status, problem=problem)

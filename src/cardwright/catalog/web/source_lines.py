@@ -1,0 +1,57 @@
+"""A card's text, with each finding under the line that it is about."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from cardwright.catalog.models import Json
+from cardwright.document.parse import Document, parse
+from cardwright.errors import CardError
+from cardwright.limits import Limits
+from cardwright.report.diagnostics import masked_lines
+from cardwright.text import clip
+
+_CONTEXT = 2
+_LONGEST_LINE = 200
+_BEFORE, _AFTER = 60, 100
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"?|[\w.+-]+|.?')
+
+
+@dataclass(frozen=True)
+class SourceLine:
+    number: int
+    before: str
+    marked: str = ""
+    after: str = ""
+    findings: Sequence[Json] = ()
+
+
+def source_lines(text: str, findings: Iterable[Json], limits: Limits) -> Iterator[SourceLine]:
+    """The lines with findings, and their neighbours. Credentials are starred out."""
+    try:
+        document = parse(text, limits)
+    except CardError:
+        document = Document(None, b"", text)
+    lines = masked_lines(document)
+    placed: dict[int, dict[int, list[Json]]] = defaultdict(lambda: defaultdict(list))
+    for finding in findings:
+        placed[min(finding["line"] or 1, len(lines))][(finding["column"] or 1) - 1].append(finding)
+    near = {number + step for number in placed for step in range(-_CONTEXT, _CONTEXT + 1)}
+    for number in sorted(near.intersection(range(1, len(lines) + 1))):
+        line, columns = lines[number - 1], sorted(placed.get(number, {}).items())
+        if not columns:
+            yield SourceLine(number, clip(line, _LONGEST_LINE))
+        elif len(line) <= _LONGEST_LINE:
+            yield _marked(number, line, columns[0][0], [finding for _, found in columns for finding in found])
+        else:
+            # A minified card is one line, so each place gets an excerpt of its own.
+            for index, found in columns:
+                before = ("…" if index > _BEFORE else "") + line[max(0, index - _BEFORE) : index]
+                yield _marked(number, before + clip(line[index : index + _AFTER + 1], _AFTER), len(before), found)
+
+
+def _marked(number: int, line: str, index: int, findings: Sequence[Json]) -> SourceLine:
+    token = _TOKEN.match(line, index)
+    end = token.end() if token else index
+    return SourceLine(number, line[:index], line[index:end], line[end:], findings)

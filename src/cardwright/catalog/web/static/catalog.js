@@ -1,0 +1,56 @@
+// Comforts only: every page works without them.
+
+const all = (selector) => document.querySelectorAll(selector);
+
+for (const button of all("[data-copy]")) {
+  const source = document.getElementById(button.dataset.copy);
+  const label = button.firstElementChild;
+  button.hidden = false;
+  button.addEventListener("click", async () => {
+    try {
+      await navigator.clipboard.writeText(source.textContent);
+      label.textContent = "Copied";
+    } catch {
+      // A page over plain HTTP has no clipboard.
+      getSelection().selectAllChildren(source);
+      label.textContent = "Selected";
+    }
+    setTimeout(() => (label.textContent = "Copy"), 2000);
+  });
+}
+
+for (const input of all("[data-fill]")) {
+  input.parentElement.hidden = false;
+  input.addEventListener("change", async () => {
+    if (input.files.length) document.getElementById(input.dataset.fill).value = await input.files[0].text();
+  });
+}
+
+for (const form of all("[data-confirm]")) {
+  form.addEventListener("submit", (event) => {
+    if (!confirm(form.dataset.confirm)) event.preventDefault();
+  });
+}
+
+const today = new Date();
+const ago = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
+for (const time of all("time:not(.trail time)")) {
+  const minutes = Math.max(0, Math.floor((today - new Date(time.dateTime)) / 60000));
+  if (minutes >= 7 * 1440) continue;
+  const [size, unit] = minutes >= 1440 ? [1440, "day"] : minutes >= 60 ? [60, "hour"] : [1, "minute"];
+  time.title = time.textContent;
+  time.textContent = minutes ? ago.format(-Math.floor(minutes / size), unit) : "just now";
+}
+
+const search = document.querySelector("input[type=search]");
+addEventListener("keydown", (event) => {
+  if (search && event.key === "/" && event.target !== search && !event.ctrlKey && !event.metaKey) {
+    event.preventDefault();
+    search.focus();
+  }
+});
+
+// What a form came back with: a mistake, a preview or a result.
+const outcome = document.querySelector("[data-focus]");
+outcome?.focus({ preventScroll: true });
+if (outcome?.matches("section")) outcome.scrollIntoView();

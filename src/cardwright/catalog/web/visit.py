@@ -1,0 +1,98 @@
+"""One request of a browser: who sent it, whether its form is their own, and the ways to answer it."""
+
+import hmac
+import secrets
+from functools import cached_property
+from typing import Annotated, Any
+from urllib.parse import quote, urlencode, urlsplit
+
+from fastapi import Depends, Request, Response
+from fastapi.responses import RedirectResponse
+
+from cardwright.catalog.access import ANONYMOUS
+from cardwright.catalog.api.site import site_of
+from cardwright.catalog.service.credentials import actor_of_session
+from cardwright.catalog.service.desk import Desk
+from cardwright.catalog.web.cookies import Cookies
+from cardwright.catalog.web.forms import Form
+from cardwright.catalog.web.rendering import render
+from cardwright.catalog.web.words import NOTICES
+from cardwright.errors import AuthError
+
+_NOTICE_SECONDS = 60
+
+
+class Visit:
+    """Paths are given from the catalog's root, which a proxy may have put under a prefix."""
+
+    def __init__(self, request: Request, *, is_identified: bool = True) -> None:
+        self.request, self.site, self.cookies = request, site_of(request), Cookies(request)
+        self.is_identified = is_identified
+        self.base_url = self.site.base_url(request)
+        self.root = urlsplit(self.base_url).path
+        self.actor = ANONYMOUS
+        self.form_token = ""
+
+    def identify(self) -> None:
+        catalog, session = self.site.catalog, self.cookies.get("session")
+        self.actor = (actor_of_session(catalog, session) if session else None) or ANONYMOUS
+        # Bound to the session, or before signing in to a cookie that only this browser has.
+        holder = session if self.is_signed_in else self.cookies.get("visitor")
+        if not holder:
+            self.cookies.set("visitor", holder := secrets.token_urlsafe(32))
+        self.form_token = hmac.new(catalog.secret.encode(), f"form {holder}".encode(), "sha256").hexdigest()
+
+    @property
+    def is_signed_in(self) -> bool:
+        return self.actor is not ANONYMOUS
+
+    @cached_property
+    def desk(self) -> Desk:
+        return self.site.desk(self.request, self.actor)
+
+    @property
+    def sign_in_path(self) -> str:
+        """It leads back to this page, if a link can."""
+        scope = self.request.scope
+        here = quote(scope["path"]) + (f"?{query}" if (query := scope["query_string"].decode("latin-1")) else "")
+        leads_back = self.request.method in ("GET", "HEAD") and here != "/" and not here.startswith("/sign-in")
+        return f"/sign-in?{urlencode({'next': here})}" if leads_back else "/sign-in"
+
+    def page(self, template: str, status: int = 200, **values: Any) -> Response:
+        waiting = len(self.desk.queue()) if self.actor.has("reviewer") else 0
+        notice = NOTICES.get(self.cookies.take("notice"))
+        return self.plain_page(template, status, waiting=waiting, notice=notice, **values)
+
+    def plain_page(self, template: str, status: int = 200, **values: Any) -> Response:
+        common = {"visit": self, "root": self.root, "waiting": 0, "notice": None, "mistake": None}
+        return self.cookies.sent_with(render(template, status, common | values))
+
+    def redirect(self, path: str, notice: str | None = None) -> Response:
+        """`notice` is a key of `NOTICES`, for the next page to show."""
+        if notice:
+            self.cookies.set("notice", notice, _NOTICE_SECONDS)
+        return self.cookies.sent_with(RedirectResponse(self.root + path, 303))
+
+
+def _visit(request: Request) -> Visit:
+    visit = Visit(request)
+    visit.identify()
+    request.state.visit, request.state.actor = visit, visit.actor.name
+    visit.site.throttle(request, visit.actor)
+    return visit
+
+
+Visiting = Annotated[Visit, Depends(_visit)]
+
+
+async def _submitted(visit: Visiting) -> Form:
+    form = Form.parse(await visit.request.body())
+    is_from_here = visit.request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
+    if not (is_from_here and hmac.compare_digest(form["csrf"].encode(), visit.form_token.encode())):
+        hint = "Nothing was changed. Load the form again, signing in first if your session has ended."
+        raise AuthError("forbidden", "this form is out of date, or came from another site", hint)
+    return form
+
+
+Submitted = Annotated[Form, Depends(_submitted)]
+"""The only way to a form's fields, so that no route can forget the check against forgery."""
