@@ -8,10 +8,10 @@ from types import ModuleType
 
 import httpx
 from a2a.client import A2ACardResolver
-from cards import JWKS, require_same, sdk_verifier, signed_by_us
 from harness import alternate, at_least, print_header, report_speedup, timed
 from origin import serving
-from sample import sample_card, trusting_resolver
+from peer import require_same, sdk_verifier
+from sample import sample_card, signed_by_us, trusting_resolver
 
 import cardwright
 
@@ -20,7 +20,7 @@ HITS, FETCHES = 10_000, 100
 
 
 async def discover_ours(urls: list[str]) -> dict[str, cardwright.AgentCard]:
-    async with trusting_resolver(JWKS) as resolver:
+    async with trusting_resolver() as resolver:
         results = resolver.resolve_many(urls, concurrency=AT_ONCE, per_host=AT_ONCE)
         return {url: found.card async for url, found in results}
 
@@ -62,7 +62,7 @@ def many_cards(urls: list[str]) -> None:
 
 
 def one_cached_card(url: str) -> None:
-    resolver, client = trusting_resolver(JWKS), httpx.AsyncClient(trust_env=False)
+    resolver, client = trusting_resolver(), httpx.AsyncClient(trust_env=False)
 
     async def ours() -> cardwright.AgentCard:
         for _ in range(HITS):

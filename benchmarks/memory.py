@@ -1,4 +1,4 @@
-"""A resolver's memory, over many cards and over many hits. It is measured in a fresh process, without the SDK."""
+"""A resolver's memory, over many cards and over many hits. It is measured in a fresh process."""
 
 import asyncio
 import gc
@@ -6,11 +6,10 @@ import multiprocessing
 import re
 import sys
 from pathlib import Path
-from typing import Any
 
 from harness import Samples, at_most, mebibytes, print_header, report_figure
 from origin import serving
-from sample import sample_card, trusting_resolver
+from sample import sample_card, signed_by_us, trusting_resolver
 
 CARDS, AT_ONCE = 10_000, 200
 HITS, WARM_UP = 1_000_000, 10_000
@@ -21,8 +20,8 @@ def resident(field: str) -> int:
     return int(re.findall(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())[0]) * 1024
 
 
-async def peak_of_discoveries(jwks: dict[str, Any], urls: list[str]) -> int:
-    async with trusting_resolver(jwks) as resolver:
+async def peak_of_discoveries(urls: list[str]) -> int:
+    async with trusting_resolver() as resolver:
         results = resolver.resolve_many(urls, concurrency=AT_ONCE, per_host=AT_ONCE)
         names = {found.card.name async for _, found in results}
     if len(names) != len(urls):
@@ -30,8 +29,8 @@ async def peak_of_discoveries(jwks: dict[str, Any], urls: list[str]) -> int:
     return resident("VmHWM")
 
 
-async def growth_over_hits(jwks: dict[str, Any], urls: list[str]) -> int:
-    async with trusting_resolver(jwks) as resolver:
+async def growth_over_hits(urls: list[str]) -> int:
+    async with trusting_resolver() as resolver:
 
         async def resident_after(count: int) -> int:
             for number in range(count):
@@ -55,15 +54,13 @@ def in_fresh_process(measure, *arguments: object) -> Samples:
 
 
 def main() -> None:
-    from cards import JWKS, signed_by_us  # Here, because the fresh process imports this file again.
-
     if sys.platform != "linux":
         raise SystemExit("Memory is read from /proc, so this needs Linux.")
     print_header()
     with serving([signed_by_us(sample_card(number)) for number in range(CARDS)]) as urls:
-        peak = in_fresh_process(peak_of_discoveries, JWKS, urls)
+        peak = in_fresh_process(peak_of_discoveries, urls)
         report_figure(f"Peak memory of {CARDS:,} discoveries, whole process", peak, at_most(200 << 20), mebibytes)
-        growth = in_fresh_process(growth_over_hits, JWKS, urls[:100])
+        growth = in_fresh_process(growth_over_hits, urls[:100])
         report_figure(f"Growth of a resolver's memory over {HITS:,} hits", growth, at_most(1 << 20), mebibytes)
 
 

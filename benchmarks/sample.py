@@ -1,8 +1,17 @@
-"""A typical card, of about 3 KB once signed. Nothing here imports the SDK, whose memory would be measured too."""
+"""A typical card of about 3 KB, and its key. Nothing here imports the SDK, whose memory would be measured too."""
 
+import json
 from typing import Any
 
-from cardwright import Policy, Resolver
+from cryptography.hazmat.primitives.asymmetric import ec
+from joserfc.jwk import ECKey
+
+from cardwright import KeySet, Policy, PrivateKey, Resolver, sign
+
+JOSE_KEY = ECKey.import_key(ec.derive_private_key(2026, ec.SECP256R1()))
+KEY = PrivateKey(JOSE_KEY)
+JWKS = {"keys": [KEY.public_jwk()]}
+KEYS = KeySet.from_jwks(JWKS)
 
 _TRADES = ("tracking", "booking", "customs", "invoicing", "returns")
 
@@ -42,7 +51,15 @@ def sample_card(number: int, scopes: tuple[str, ...] = ("read",)) -> dict[str, A
     }
 
 
-def trusting_resolver(jwks: dict[str, Any]) -> Resolver:
-    """A resolver for loopback that fails on any card which these keys did not sign."""
-    policy = Policy.model_validate({"keys": {"desks": {"origins": ["http://127.0.0.1:*"], "jwks": jwks}}})
+def as_bytes(card: dict[str, Any]) -> bytes:
+    return json.dumps(card, separators=(",", ":")).encode()
+
+
+def signed_by_us(card: dict[str, Any]) -> bytes:
+    return as_bytes(sign(card, KEY, force=True))
+
+
+def trusting_resolver() -> Resolver:
+    """A resolver for loopback that fails on any card which our key did not sign."""
+    policy = Policy.model_validate({"keys": {"desks": {"origins": ["http://127.0.0.1:*"], "jwks": JWKS}}})
     return Resolver(policy=policy, require_trusted=True, allow_hosts=["127.0.0.1"])

@@ -9,14 +9,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from cards import JWKS, KEY, as_bytes
-from harness import Samples, alternate, at_most, print_header, report_slowdown, timed
-from sample import sample_card, sample_skill
+from harness import Samples, at_most, print_header, report_slowdown, timed
+from sample import KEYS, as_bytes, sample_card, sample_skill, signed_by_us
 
 import cardwright
 
 Card = dict[str, Any]
-KEYS = cardwright.KeySet.from_jwks(JWKS)
 LARGEST = cardwright.Limits().card_bytes - 2000  # Leaves room for signatures.
 
 KINDS: dict[str, Callable[[list[str]], Card]] = {
@@ -31,15 +29,16 @@ KINDS: dict[str, Callable[[list[str]], Card]] = {
 }
 
 
-def card_of(kind: str, size: int, letter: str = "a") -> bytes:
-    """A signed card of about `size` bytes. Another `letter` changes every name in it."""
+def cards_of(kind: str, size: int) -> tuple[bytes, bytes]:
+    """A signed card of about `size` bytes, and one to compare it with, in which every name differs."""
 
-    def with_members(count: int) -> Card:
+    def with_members(count: int, letter: str = "a") -> Card:
         return sample_card(1) | KINDS[kind]([f"{letter}{number:06}" for number in range(count)])
 
     base = len(as_bytes(with_members(0)))
     each = (len(as_bytes(with_members(100))) - len(as_bytes(with_members(50)))) / 50
-    return as_bytes(cardwright.sign(with_members(int((size - base) / each)), KEY, force=True))
+    count = int((size - base) / each)
+    return signed_by_us(with_members(count)), as_bytes(with_members(count, "b"))
 
 
 OPERATIONS: dict[str, Callable[[bytes, bytes], object]] = {
@@ -50,14 +49,20 @@ OPERATIONS: dict[str, Callable[[bytes, bytes], object]] = {
 }
 
 
+def costs(operation: Callable[[bytes, bytes], object], pairs: list[tuple[bytes, bytes]]) -> list[Samples]:
+    """The large card runs once, between two runs of the small one, so that a drift in the machine's speed cancels."""
+    large, small = (timed(partial(operation, *pair), clock=time.process_time) for pair in pairs)
+    before, cost, after = small(), large(), small()
+    return [Samples((cost,)), Samples(((before + after) / 2,))]
+
+
 def main() -> None:
     print_header()
     results: dict[str, dict[str, list[Samples]]] = {name: {} for name in OPERATIONS}
     for kind in KINDS:
-        pairs = [(card_of(kind, size), card_of(kind, size, "b")) for size in (LARGEST, LARGEST // 10)]
+        pairs = [cards_of(kind, size) for size in (LARGEST, LARGEST // 10)]
         for name, operation in OPERATIONS.items():
-            sides = (timed(partial(operation, *pair), clock=time.process_time) for pair in pairs)
-            results[name][kind] = alternate(*sides, rounds=1, warm_up=0)
+            results[name][kind] = costs(operation, pairs)
     for name, by_kind in results.items():
         worst = max(by_kind, key=lambda kind: by_kind[kind][0].over(by_kind[kind][1]).median)
         for kind in by_kind if "--all" in sys.argv else [worst]:

@@ -5,14 +5,13 @@ import time
 from functools import partial
 
 from a2a.client.card_resolver import parse_agent_card
-from cards import JWKS, require_same, sdk_verifier, signed_by_the_sdk, signed_by_us
 from harness import alternate, at_least, print_header, report_speedup, timed
-from sample import sample_card
+from peer import require_same, sdk_verifier, signed_by_the_sdk
+from sample import KEYS, sample_card, signed_by_us
 
 import cardwright
 
 CARDS = 100
-KEYS = cardwright.KeySet.from_jwks(JWKS)
 
 
 def ours(body: bytes) -> cardwright.AgentCard:
@@ -43,7 +42,7 @@ def main() -> None:
             require_same(ours(body), theirs(body))
         sides = (timed(partial(each, side, bodies), CARDS, time.process_time) for side in (ours, theirs))
         work = f"Verify a {len(bodies[-1]) / 1000:.1f} KB card {what}; beside the SDK"
-        report_speedup(work, *alternate(*sides, rounds=15), at_least(5))
+        report_speedup(work, *alternate(*sides, rounds=11), at_least(5))
 
 
 if __name__ == "__main__":

@@ -1,13 +1,14 @@
 """Each shortcut gives exactly what the long way gives."""
 
 import contextlib
+import gc
 import json
 import re
 from collections import defaultdict
 
 import pytest
 import rfc8785
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from support import strategies
 from support.signing import KEY, KEYS, NOW, foreign
@@ -157,6 +158,19 @@ def test_canonical_bytes(value):
     assert may_hold_long_number(text) == bool(re.search(rb"[0-9]{16}", text))
 
 
-@given(st.from_regex(redaction._ISSUED) | st.from_regex(redaction._IN_CONTEXT))
+@given(st.from_regex(redaction._ISSUED, fullmatch=True) | st.from_regex(redaction._IN_CONTEXT, fullmatch=True))
+@example("xoxb-0123456789")
 def test_every_credential_shows_a_sign(text):
-    assert redaction._ANY_SIGN.search(text)
+    assert redaction._may_hold_secret(text)
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_the_collector_is_left_as_it_was_found(enabled):
+    (gc.enable if enabled else gc.disable)()
+    try:
+        cardwright.lint({"name": "Tides", "skills": [{}]})
+        with pytest.raises(cardwright.CardError):
+            cardwright.migrate(b"[]")
+        assert gc.isenabled() == enabled
+    finally:
+        gc.enable()

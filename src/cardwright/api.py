@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, Unpack
 
 from cardwright.card.reader import read
+from cardwright.document.collector import collector_paused
 from cardwright.document.parse import Data
 from cardwright.errors import CardError, UsageError
 from cardwright.limits import DEFAULT_LIMITS, Limits
@@ -38,6 +39,7 @@ def load(data: Data, *, limits: Limits = DEFAULT_LIMITS) -> LoadedCard:
     return LoadedCard(reading, lambda: lint_reading(reading, limits=limits).findings)
 
 
+@collector_paused
 def lint(
     data: Data,
     *,
@@ -55,6 +57,7 @@ def lint(
     return lint_reading(reading, profile, choice, limits)
 
 
+@collector_paused
 def migrate(
     data: Data, *, to: Layout = "1.0", drop_unknown: bool = False, limits: Limits = DEFAULT_LIMITS
 ) -> Migration:
@@ -100,6 +103,7 @@ def sign(
     )
 
 
+@collector_paused
 def verify(data: Data, keys: KeySet, *, now: datetime | None = None, limits: Limits = DEFAULT_LIMITS) -> VerifiedCard:
     """Return the card as far as one of `keys` signed it, or raise `SignatureError` with each signature's reason.
 
@@ -111,6 +115,7 @@ def verify(data: Data, keys: KeySet, *, now: datetime | None = None, limits: Lim
     return verified_card(reading, keys, _instant(now), limits, lambda: lint_reading(reading, limits=limits).findings)
 
 
+@collector_paused
 def diff(old: Data, new: Data, *, keys: KeySet | None = None, limits: Limits = DEFAULT_LIMITS) -> Diff:
     """Say what changed between two cards of any generation, and whom each change affects.
 

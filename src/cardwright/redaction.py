@@ -30,8 +30,8 @@ _IN_CONTEXT = re.compile(
     | (?:{_SECRET_NAME})\\?["']?\ ?[:=]\ ?\\?["']?(?P<a_secret_value>[^\s"'\\&,;]{{8,}}+)""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
-# Whatever those two match has one of these in it. Most pointers and names have none.
-_ANY_SIGN = re.compile(r"[-_.:= ]|A[KS]IA|AIza")
+_ANY_SIGN = re.compile(r"[-_. ]|A[KS]IA|AIza")
+_SHORTEST_ISSUED = 15
 _SECRET_FIELD = re.compile(rf"(?:{_SECRET_NAME}|authorization)s?$", re.IGNORECASE)
 _PASSWORD_FIELD = re.compile(r"(?:pass(?:word|wd|phrase)|secret)$", re.IGNORECASE)
 _STAND_IN = re.compile(
@@ -51,9 +51,14 @@ class Secret(NamedTuple):
     end: int
 
 
+def _may_hold_secret(text: str) -> bool:
+    """True of whatever `_ISSUED` and `_IN_CONTEXT` match, and of few pointers and names."""
+    return ":" in text or "=" in text or (len(text) >= _SHORTEST_ISSUED and _ANY_SIGN.search(text) is not None)
+
+
 def find_secrets(text: str) -> Iterator[Secret]:
     """Yield each stretch of `text` that looks like a credential."""
-    if not _ANY_SIGN.search(text):
+    if not _may_hold_secret(text):
         return
     for pattern in (_ISSUED, _IN_CONTEXT):
         for match in pattern.finditer(text):
@@ -105,5 +110,5 @@ def redact_word(word: str) -> str:
 
 def redact(text: str) -> str:
     """Return `text` with whatever looks like a credential starred out."""
-    spans = [(secret.start, secret.end) for secret in find_secrets(text)]
+    spans = _may_hold_secret(text) and [(secret.start, secret.end) for secret in find_secrets(text)]
     return mask(text, spans) if spans else text

@@ -22,7 +22,7 @@ def _escape(match: re.Match[str]) -> str:
 
 def printable(text: str) -> str:
     """Return `text` on one line, with control and invisible characters written as JSON escapes."""
-    return _UNPRINTABLE.sub(_escape, text)
+    return text if text.isascii() and text.isprintable() else _UNPRINTABLE.sub(_escape, text)
 
 
 def clip(text: str, width: int) -> str:

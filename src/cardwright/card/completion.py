@@ -9,14 +9,15 @@ from cardwright.card.schemes import flows_of
 from cardwright.text import quote, to_json
 
 
-def supply_required(card: Node, notes: Notes, *, to: str) -> list[Step]:
-    """Fill in required values that grant and route nothing. Returns the ones that stay missing."""
+def supply_required(card: Node, *, to: str) -> list[tuple[Node, str]]:
+    """Fill in required values that grant and route nothing. Returns each object and key that was filled in."""
+    supplied = []
 
     def supply(node: Node, key: str, value: Any) -> None:
         # 0.3 allows an empty value where 1.0 does not.
         if key not in node or (value and not node[key] and to != "0.3"):
             node[key] = value
-            notes.step(node.where(key), f"`{key}` is required; set to {_brief(value)}")
+            supplied.append((node, key))
 
     supply(card, "description", card.get("name", ""))
     supply(card, "version", "0.0.0")
@@ -32,15 +33,22 @@ def supply_required(card: Node, notes: Notes, *, to: str) -> list[Step]:
     for scheme in card.get("securitySchemes", {}).values():
         for flow in flows_of(scheme).values():
             supply(flow, "scopes", {})
+    if to != "1.0":
+        for key in ("organization", "url") if "provider" in card else ():
+            supply(card["provider"], key, "")
+        for extension in card["capabilities"].get("extensions", ()):
+            supply(extension, "uri", "")
+    return supplied
 
+
+def complete(card: Node, notes: Notes, *, to: str) -> list[Step]:
+    """Supply what is required, with a note on each. Returns what stays missing."""
+    for node, key in supply_required(card, to=to):
+        notes.step(node.where(key), f"`{key}` is required; set to {_brief(node[key])}")
     missing = [] if card["skills"] else [Step(card.where("skills"), "the card has no skill; 1.0 requires one")]
     for key in ("organization", "url") if "provider" in card else ():
         if not card["provider"].get(key):
             missing.append(Step(card["provider"].where(key), f"the provider has no `{key}`; add it"))
-            if to != "1.0":
-                supply(card["provider"], key, "")
-    for extension in card["capabilities"].get("extensions", ()) if to != "1.0" else ():
-        supply(extension, "uri", "")
     for signature in card.get("signatures", ()):
         if not signature.keys() >= {"protected", "signature"}:
             notes.step(signature.at, "the signature is incomplete")

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
+from itertools import starmap
 from typing import Any, Literal
 
-from cardwright.card.completion import drop_unknown_fields, supply_required
+from cardwright.card.completion import complete, drop_unknown_fields
 from cardwright.card.downgrade import downgrade
 from cardwright.card.endpoints import endpoint_origin
 from cardwright.card.gaps import misplaced_authentication, scheme_gaps, undeclared_schemes
@@ -15,6 +16,7 @@ from cardwright.card.schema import Generation
 from cardwright.card.schemes import flows_of
 from cardwright.card.versions import at_most_0_3
 from cardwright.document.canonical import content_digest
+from cardwright.document.collector import collector_paused
 from cardwright.document.pointer import Path, to_pointer
 from cardwright.hosts import host_kind
 from cardwright.redaction import redact
@@ -24,7 +26,7 @@ Layout = Literal["1.0", "0.3", "both"]
 LAYOUTS: tuple[Layout, ...] = ("1.0", "0.3", "both")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Remark:
     pointer: str
     message: str
@@ -46,13 +48,14 @@ class Migration:
         return asdict(self)
 
 
+@collector_paused
 def migrate(reading: Reading, to: Layout = "1.0", *, drop_unknown: bool = False) -> Migration:
     """Use up `reading`: its view is completed in place."""
     card, notes, source = reading.view, reading.notes, reading.document.value
     unresolved = [*notes.undecided, *_unusable_endpoints(card, to), *scheme_gaps(card), *undeclared_schemes(card)]
     if not card.get("name"):
         unresolved.insert(0, Step(card.where("name"), "the card has no name"))
-    warnings = [*supply_required(card, notes, to=to), *_local_endpoints(card)]
+    warnings = [*complete(card, notes, to=to), *_local_endpoints(card)]
     (unresolved if drop_unknown else warnings).extend(misplaced_authentication(notes))
     if drop_unknown:
         drop_unknown_fields(card, notes)
@@ -79,7 +82,7 @@ def migrate(reading: Reading, to: Layout = "1.0", *, drop_unknown: bool = False)
 
 
 def _remarks(steps: Iterable[Step]) -> tuple[Remark, ...]:
-    return tuple(dict.fromkeys(Remark(redact(to_pointer(step.path)), step.message) for step in steps))
+    return tuple(starmap(Remark, dict.fromkeys((redact(to_pointer(step.path)), step.message) for step in steps)))
 
 
 def _is_0_3_already(reading: Reading) -> bool:
@@ -148,7 +151,7 @@ def _in_order_of(source: Any, result: Any) -> Any:
     """Put the keys that both have in the source's order. New keys keep their places."""
     if isinstance(source, list) and isinstance(result, list) and len(source) == len(result):
         return [_in_order_of(*pair) for pair in zip(source, result, strict=True)]
-    if not (isinstance(source, dict) and isinstance(result, dict)):
+    if not (source and isinstance(source, dict) and isinstance(result, dict)):
         return result
     shared = (key for key in source if key in result)
     keys = [next(shared) if key in source else key for key in result]

@@ -12,6 +12,7 @@ from cardwright.card.schema import Generation
 from cardwright.card.security import upgrade_security
 from cardwright.card.survey import survey
 from cardwright.card.tidy import tidy
+from cardwright.document.collector import collector_paused
 from cardwright.document.parse import Data, Document, parse
 from cardwright.document.scanner import Lines, find_spans
 from cardwright.errors import CardError
@@ -73,6 +74,7 @@ def read_document(document: Document, limits: Limits = DEFAULT_LIMITS) -> Readin
     return Reading(document, limits)
 
 
+@collector_paused
 def _upgrade(document: Document, age: Age) -> tuple[Node, Notes]:
     """A new change to cards that have only 1.0 fields, of the right types, must be ruled out in `survey` too."""
     notes = Notes()

@@ -4,6 +4,7 @@ It knows the fields of all generations and moves none of them. A value that cann
 is kept under an `x-` name, so the result always fits the typed model and nothing is lost.
 """
 
+from functools import cache
 from typing import Any
 
 from cardwright.card import conversions
@@ -206,13 +207,17 @@ class _Tidier:
     def _note_absent(self, node: Node, message: str, name: str, strict: bool) -> None:
         at = node.where(name)
         if name not in node:
-            if strict and self._is_required(message, name):
-                text = f"the {_NOUNS[message]} has no `{name}`"
-                self.notes.fault(MISSING_FIELD, at, text, hint=f"Add `{name}`; A2A {self.age.generation} requires it.")
-            else:
-                text = f"the {_NOUNS[message]} has no `{name}`, which A2A requires since 0.2"
-                self.notes.fault(MISSING_FIELD, at, text, "warning", f"Add `{name}`.")
+            self.notes.fault(MISSING_FIELD, at, *_missing(self.age, message, name, strict))
         elif not isinstance(node[name], dict):
             unusable = self.age.generation == "1.0" or (message == "AgentCard" and name in ("name", "url"))
             text = f"`{name}` is empty" + ("" if unusable else ", which 1.0 does not allow")
             self.notes.fault(EMPTY_FIELD, at, text, None if unusable else "warning")
+
+
+@cache
+def _missing(age: Age, message: str, name: str, strict: bool) -> tuple[str, Severity | None, str]:
+    """The message, severity and hint. They are shared, since the three bytes of an empty skill lack four fields."""
+    text = f"the {_NOUNS[message]} has no `{name}`"
+    if strict and name in REQUIRED[age.judged_as].get(message, ()):
+        return text, None, f"Add `{name}`; A2A {age.generation} requires it."
+    return f"{text}, which A2A requires since 0.2", "warning", f"Add `{name}`."

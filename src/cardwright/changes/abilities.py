@@ -85,8 +85,9 @@ def _mode_changes(old: Json, new: Json, common: list[tuple[Json, int, Json]], di
                 [kinds.RESPELLED.at(at, "the modes are stated another way")] if before.keys() != after.keys() else []
             )
         else:
-            inheriting.append(quote(now["id"]))
-    subject = f"skill {listed(inheriting, most=3)}" if inheriting else "the agent"
+            inheriting.append(now["id"])
+    named = [*map(quote, inheriting[:3]), *inheriting[3:]]  # The rest are only counted.
+    subject = f"skill {listed(named, most=3)}" if inheriting else "the agent"
     found = (
         list(_compare(old_defaults, new_defaults, direction, (default,), subject)) if inheriting or not common else []
     )

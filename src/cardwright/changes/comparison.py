@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from cardwright.card.completion import supply_required
 from cardwright.card.faults import OLD_FIELD
-from cardwright.card.notes import Notes
 from cardwright.card.reader import Reading, read_document
 from cardwright.changes import kinds
 from cardwright.changes.abilities import capability_changes, skill_changes
@@ -14,6 +13,7 @@ from cardwright.changes.interfaces import interface_changes
 from cardwright.changes.kinds import IMPACTS, Change, Impact
 from cardwright.changes.values import Json, normal_url, remaining_changes
 from cardwright.document.canonical import canonical
+from cardwright.document.collector import collector_paused
 from cardwright.limits import Limits
 from cardwright.signing.forms import Forms
 from cardwright.signing.header import read_header
@@ -59,6 +59,7 @@ def anchors_of(verification: Verification) -> frozenset[str]:
     )
 
 
+@collector_paused
 def compare(
     old: Reading, new: Reading, limits: Limits, anchors: tuple[frozenset[str], frozenset[str]] | None = None
 ) -> Diff:
@@ -88,7 +89,7 @@ def compare(
 def _meaning(reading: Reading, limits: Limits) -> Json:
     """The 1.0 view as `migrate` would write it, without default values."""
     view = read_document(reading.document, limits).view
-    supply_required(view, Notes(), to="1.0")
+    supply_required(view, to="1.0")
     return Forms(view).spec.value
 
 

@@ -28,7 +28,7 @@ def remaining_changes(
     """`free_text` is false inside data whose field names mean nothing to A2A."""
     for key in old | new:
         before, after = old.get(key), new.get(key)
-        if key in handled or ((key in old) == (key in new) and canonical([before]) == canonical([after])):
+        if key in handled or ((key in old) == (key in new) and _is_same(before, after)):
             continue
         path, name = (*at, key), quote(key)
         if free_text and key in _FREE_TEXT and all(isinstance(each, str | list | None) for each in (before, after)):
@@ -39,6 +39,11 @@ def remaining_changes(
             yield OTHER.at(
                 path, f"{name} was {'added' if key not in old else 'removed' if key not in new else 'changed'}"
             )
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    """Python takes 1 for true, and tells apart integers that JSON readers round to one number."""
+    return one == other if isinstance(one, str) else canonical([one]) == canonical([other])
 
 
 def _text_changes(before: Any, after: Any, at: Path, name: str) -> Iterator[Change]:

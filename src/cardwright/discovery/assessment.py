@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from math import inf
 
 from cardwright.card.loaded import LoadedCard
@@ -23,7 +23,7 @@ from cardwright.signing.verification import signatures_of, verify_reading
 from cardwright.storage.cache_entry import Entry, Key
 from cardwright.text import shown_url
 from cardwright.trust.decision import Evidence, Trust, decide, interface_objection, offered
-from cardwright.trust.policy import Rules
+from cardwright.trust.policy import Anchor, Rules
 
 _MOST_KEYS = 256
 
@@ -86,6 +86,13 @@ class _FetchedKeys:
     expires: float | None = None
 
 
+@lru_cache(maxsize=64)
+def _vouched(sources: tuple[tuple[str, Anchor, KeySet], ...], revoked: tuple[str, ...]) -> KeySet:
+    """Join key sets, each under its anchor's restrictions. All are immutable, and most cards share the same few."""
+    sets = [anchor.vouching(name, keys) for name, anchor, keys in sources]
+    return KeySet((key for each in sets for key in each.keys), {*revoked}.union(*(each.revoked for each in sets)))
+
+
 class Assessor:
     def __init__(self) -> None:
         self._keys_version = 0
@@ -125,13 +132,14 @@ class Assessor:
     async def _evidence(
         self, session: Session, reading: Reading, origin: Origin, served: bool
     ) -> tuple[Evidence, float]:
-        policy, headers = session.policy, [read_header(entry) for entry in signatures_of(reading)]
-        anchors = policy.anchors_for(origin) if headers else {}
+        policy, signatures = session.policy, signatures_of(reading)
+        anchors = policy.anchors_for(origin) if signatures else {}
         # A `jku` is the card's own claim, so only one that the policy lists is fetched.
+        claimed = {read_header(each).jku for each in signatures} if any(each.jku for each in anchors.values()) else ()
         urls = [
             (name, url)
             for name, anchor in anchors.items()
-            for url in (anchor.jwks_url, *(url for url in anchor.jku if any(each.jku == url for each in headers)))
+            for url in (anchor.jwks_url, *(url for url in anchor.jku if url in claimed))
             if url
         ]
         fetched: dict[str, Obtained[_FetchedKeys]] = {}
@@ -144,11 +152,9 @@ class Assessor:
                 trouble[url] = f"the keys at {shown_url(url)} could not be had: {error.message}"
 
         def verify() -> Evidence:
-            sets = [anchor.vouching(name, anchor.jwks) for name, anchor in anchors.items() if anchor.jwks]
-            sets += [anchors[name].vouching(name, fetched[url].value.keys) for name, url in urls if url in fetched]
-            keys = KeySet(
-                (key for each in sets for key in each.keys), {*policy.revoked}.union(*(each.revoked for each in sets))
-            )
+            sources = [(name, anchor, anchor.jwks) for name, anchor in anchors.items() if anchor.jwks]
+            sources += [(name, anchors[name], fetched[url].value.keys) for name, url in urls if url in fetched]
+            keys = _vouched(tuple(sources), policy.revoked)
             now = datetime.fromtimestamp(session.fetcher.clock(), UTC)
             verification = verify_reading(reading, keys, now, session.fetcher.limits)
             return Evidence(origin, policy.treatment_of(origin), verification, served, tuple(trouble.values()))

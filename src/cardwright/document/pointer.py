@@ -7,7 +7,10 @@ Path = tuple[str | int, ...]
 
 
 def to_pointer(path: Path) -> str:
-    return "".join(["/" + str(step).replace("~", "~0").replace("/", "~1") for step in path])
+    pointer = ""
+    for step in path:
+        pointer += f"/{step.replace('~', '~0').replace('/', '~1') if isinstance(step, str) else step}"
+    return pointer
 
 
 def walk(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:

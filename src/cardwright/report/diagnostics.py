@@ -27,7 +27,7 @@ class FileReport:
 
 def diagnostics(file: FileReport) -> Iterator[str]:
     """Yield one block of text for each finding."""
-    lines = _masked_lines(file.document) if file.document and file.report.findings else []
+    lines = masked_lines(file.document) if file.document and file.report.findings else []
     for finding in file.report.findings:
         place = ":".join(str(part) for part in (printable(file.path), finding.line, finding.column) if part)
         block = [f"{paint(place, 'strong')}: {headline(finding)}"]
@@ -56,7 +56,7 @@ def closing_line(files: Sequence[FileReport]) -> str:
     return f"Checked {counted(len(files), 'file')}: {findings}."
 
 
-def _masked_lines(document: Document) -> list[str]:
+def masked_lines(document: Document) -> list[str]:
     text = document.text or ""
     if paths := [path for path, _ in credentials_in(document.value)]:
         text = mask(text, [(span.start + 1, span.end - 1) for span in find_spans(text, paths).values()])

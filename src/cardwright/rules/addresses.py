@@ -53,7 +53,7 @@ def addresses(card: Node) -> Iterator[Address]:
 
 
 def _on_hosts(subject: Subject, kind: HostKind) -> Iterator[tuple[Address, str]]:
-    for address in subject.once(addresses):
+    for address in subject.once(addresses, subject.card):
         if address.origin and host_kind(address.origin.host) == kind:
             yield address, quote(address.origin.host)
 
@@ -73,7 +73,7 @@ def _interface(url: str, binding: str = "JSONRPC") -> str:
     )
 )
 def invalid_url(subject: Subject) -> Iterator[Hit]:
-    for address in subject.once(addresses):
+    for address in subject.once(addresses, subject.card):
         if TEMPLATE_VARIABLE.search(address.url):
             continue
         severity: Severity | None = None if address.is_dialled else "warning"
@@ -95,7 +95,7 @@ def invalid_url(subject: Subject) -> Iterator[Hit]:
     )
 )
 def template_variable(subject: Subject) -> Iterator[Hit]:
-    for address in subject.once(addresses):
+    for address in subject.once(addresses, subject.card):
         if variable := TEMPLATE_VARIABLE.search(address.url):
             message = f"the address holds the unexpanded variable {quote(variable[0])}"
             yield Hit(address.path, message, None if address.is_dialled else "warning")
@@ -113,7 +113,7 @@ def template_variable(subject: Subject) -> Iterator[Hit]:
     )
 )
 def plain_http(subject: Subject) -> Iterator[Hit]:
-    for address in subject.once(addresses):
+    for address in subject.once(addresses, subject.card):
         origin = address.origin
         if address.is_dialled and origin and origin.scheme in ("http", "ws") and host_kind(origin.host) != "loopback":
             yield Hit(address.path, f"{quote(address.url)} has no TLS, so messages and credentials travel in the clear")
@@ -193,7 +193,7 @@ def placeholder_host(subject: Subject) -> Iterator[Hit]:
     )
 )
 def operation_path(subject: Subject) -> Iterator[Hit]:
-    for address in subject.once(addresses):
+    for address in subject.once(addresses, subject.card):
         if address.origin and address.binding in ("JSONRPC", "HTTP+JSON"):
             path = address.url.partition("?")[0]
             if operation := _OPERATION.search(path):
@@ -214,7 +214,7 @@ def operation_path(subject: Subject) -> Iterator[Hit]:
     )
 )
 def grpc_target(subject: Subject) -> Iterator[Hit]:
-    for address in subject.once(addresses):
+    for address in subject.once(addresses, subject.card):
         if address.binding == "GRPC" and address.origin and not is_grpc_target(address.url):
             target = quote(f"{address.origin.host}:{address.origin.port or 443}")
             yield Hit(address.path, "gRPC clients dial host:port, with no scheme or path", hint=f"Write {target}.")

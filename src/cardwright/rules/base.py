@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from cardwright.card.nodes import Node
 from cardwright.card.reader import Reading
 from cardwright.document.pointer import Path, walk
 from cardwright.findings import Rule, Severity
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 
@@ -31,10 +31,10 @@ class Subject:
         self.generation = reading.generation
         self._collected: dict[object, list[Any]] = {}
 
-    def once(self, collect: Callable[[Node], Iterator[T]]) -> list[T]:
-        """Return what `collect` yields for the card, shared by all the rules that ask."""
+    def once(self, collect: Callable[[S], Iterator[T]], source: S) -> list[T]:
+        """Return what `collect` yields for the card or its notes, shared by all the rules that ask."""
         if collect not in self._collected:
-            self._collected[collect] = list(collect(self.card))
+            self._collected[collect] = list(collect(source))
         return self._collected[collect]
 
     @cached_property

@@ -112,7 +112,7 @@ def credential(subject: Subject) -> Iterator[Hit]:
     )
 )
 def internal_host(subject: Subject) -> Iterator[Hit]:
-    judged = {address.path for address in subject.once(addresses)}
+    judged = {address.path for address in subject.once(addresses, subject.card)}
     for path, text in subject.texts:
         if "." in text and path not in judged:
             hosts = (match[0] for match in _INTERNAL.finditer(text.lower()))

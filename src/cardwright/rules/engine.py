@@ -8,6 +8,7 @@ from typing import Any, Literal
 from cardwright.card.notes import Fault
 from cardwright.card.reader import Reading
 from cardwright.card.schema import Generation
+from cardwright.document.collector import collector_paused
 from cardwright.document.pointer import to_pointer
 from cardwright.document.scanner import Lines, find_spans
 from cardwright.errors import CardError, UsageError
@@ -82,6 +83,7 @@ def refuse_lint_errors(findings: Iterable[Finding], hint: str) -> None:
         )
 
 
+@collector_paused
 def lint_reading(
     reading: Reading, profile: Profile = "dev", choice: RuleChoice = ALL_RULES, limits: Limits = DEFAULT_LIMITS
 ) -> LintReport:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from cardwright.card.interfaces import STANDARD_BINDINGS, interface_identity
+from cardwright.card.notes import Notes
 from cardwright.card.schema import GENERATIONS, READABLE, fold
 from cardwright.document.pointer import Path
 from cardwright.findings import Rule, Severity
@@ -37,9 +38,9 @@ def _misspelt(message: str, key: str) -> str | None:
     return None if meant == f"{key}Url" else meant
 
 
-def _unknown_fields(subject: Subject) -> Iterator[tuple[Path, str, str | None]]:
+def _unknown_fields(notes: Notes) -> Iterator[tuple[Path, str, str | None]]:
     """Yield each unknown field's place, a message on it, and the absent field that it misspells."""
-    for message, holder, key in subject.reading.notes.unknown:
+    for message, holder, key in notes.unknown:
         if not key.startswith(_DELIBERATE):
             misspelt = _misspelt(message, key)
             meant = misspelt or _SYNONYMS.get(message, {}).get(fold(key))
@@ -58,7 +59,8 @@ def _unknown_fields(subject: Subject) -> Iterator[tuple[Path, str, str | None]]:
     )
 )
 def near_miss_field(subject: Subject) -> Iterator[Hit]:
-    return (Hit(path, message) for path, message, misspelt in _unknown_fields(subject) if misspelt)
+    unknown = subject.once(_unknown_fields, subject.reading.notes)
+    return (Hit(path, message) for path, message, misspelt in unknown if misspelt)
 
 
 @check(
@@ -72,7 +74,8 @@ def near_miss_field(subject: Subject) -> Iterator[Hit]:
     )
 )
 def unknown_field(subject: Subject) -> Iterator[Hit]:
-    return (Hit(path, message) for path, message, misspelt in _unknown_fields(subject) if not misspelt)
+    unknown = subject.once(_unknown_fields, subject.reading.notes)
+    return (Hit(path, message) for path, message, misspelt in unknown if not misspelt)
 
 
 @check(

@@ -9,6 +9,7 @@ from cardwright.card.reader import Reading
 from cardwright.card.requirements import required_schemes
 from cardwright.card.schema import fold
 from cardwright.card.schemes import MTLS, kinds_of
+from cardwright.document.collector import collector_paused
 from cardwright.document.pointer import Path
 from cardwright.errors import CardError
 from cardwright.limits import Limits
@@ -96,6 +97,7 @@ def signatures_of(reading: Reading) -> list[Any]:
     return stated if isinstance(stated, list) else [stated] if stated else []
 
 
+@collector_paused
 def verify_reading(reading: Reading, keys: KeySet, now: datetime, limits: Limits) -> Verification:
     """One valid signature by a trusted key is enough. The reading must be of a usable card."""
     entries = signatures_of(reading)
