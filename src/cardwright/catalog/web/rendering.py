@@ -10,7 +10,7 @@ import jinja2
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Token
+from pygments.token import Token, is_token_subtype
 
 from cardwright.catalog.web import words
 from cardwright.catalog.web.assets import asset_path
@@ -56,8 +56,12 @@ def _coloured(code: str, language: str) -> Iterator[tuple[str, str]]:
         yield "", code
         return
     tokens = get_lexer_by_name(language, stripnl=False, ensurenl=False).get_tokens(code)
-    for colour, run in groupby(tokens, lambda token: next((n for n, kind in _COLOURS.items() if token[0] in kind), "")):
+    for colour, run in groupby(tokens, lambda token: _colour(token[0])):
         yield colour, "".join(text for _, text in run)
+
+
+def _colour(kind: Any) -> str:
+    return next((name for name, family in _COLOURS.items() if is_token_subtype(kind, family)), "")
 
 
 def _initials(name: str) -> str:
