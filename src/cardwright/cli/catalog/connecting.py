@@ -28,7 +28,17 @@ Request = TypeVar("Request", bound=BaseModel)
 
 TOKEN_VARIABLE = "CARDWRIGHT_CATALOG_TOKEN"
 _DB_VARIABLE, _URL_VARIABLE = "CARDWRIGHT_CATALOG_DB", "CARDWRIGHT_CATALOG_URL"
-_EXTRA = ("alembic", "anyio", "fastapi", "jinja2", "limits", "prometheus_client", "sqlalchemy", "uvicorn")
+_EXTRA = (
+    "alembic",
+    "anyio",
+    "fastapi",
+    "itsdangerous",
+    "jinja2",
+    "limits",
+    "prometheus_client",
+    "sqlalchemy",
+    "uvicorn",
+)
 
 _DATABASE_OPTIONS = (
     click.option(
