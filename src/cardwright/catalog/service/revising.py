@@ -38,7 +38,8 @@ def record_verdict(change: Change, number: int, again: RevisionRecord) -> None:
     """Keep the outcome of verifying a stored revision again."""
     known = change.revision(number)
     # A revoked key is refused before its anchor is looked up, so what vouched for it must be remembered.
-    former = known.trust["anchor"] if known.trust["status"] == "verified" else known.trust.get("formerAnchor")
+    vouching = (each["anchor"] for each in known.trust["signatures"] if each["status"] == "verified")
+    former = next(vouching, known.trust.get("formerAnchor"))
     lost = {"formerAnchor": former} if former and again.trust["status"] != "verified" else {}
     change.amend_revision(number, trust=again.trust | lost, card=again.card)
     if again.card != known.card and number == change.entry.shown:

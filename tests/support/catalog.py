@@ -1,0 +1,127 @@
+"""A catalog that tests drive: on a clock that they move, over HTTP, or as real processes."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import pytest
+
+from cardwright import CardwrightError
+from cardwright.catalog import Query, Registration, Review, Source, TokenRequest
+from cardwright.catalog.access import Actor
+from cardwright.catalog.api.app import create_app
+from cardwright.catalog.api.site import Site
+from cardwright.catalog.service.catalog import Catalog
+from cardwright.catalog.service.worker import Worker
+from support import card
+from support.servers import asgi_server, free_port
+
+
+class Office:
+    """A catalog with a desk for each role. Its policy is the file `policy.toml`."""
+
+    def __init__(self, url, policy="", **options):
+        self.url, self.now = url, time.time()
+        self.set_policy(policy)
+        defaults = {"model": None, "allow_hosts": ["127.0.0.0/8"], "retries": 0, "clock": lambda: self.now}
+        self.catalog = Catalog(url, policy="policy.toml", **defaults | options)
+        self.catalog.follow_policy()
+        self.admin = self.desk("admin", "admin")
+        self.publisher = self.desk("pat", "publisher", teams=["sea"])
+        self.reviewer = self.desk("rae", "reviewer")
+        self.reader = self.desk("red", "reader")
+
+    def set_policy(self, text):
+        Path("policy.toml").write_text(f"version = 1\n{text}")
+
+    def desk(self, name, *roles, teams=()):
+        return self.catalog.desk(Actor(name, frozenset(roles), frozenset(teams)))
+
+    def token(self, *roles, teams=(), name=None):
+        return self.admin.create_token(TokenRequest(name=name or "+".join(roles), roles=roles, teams=teams)).secret
+
+    def add(self, source=None, *, approve=True, **details):
+        """Register a URL or a card, by default as approved."""
+        registration = Registration(source=source_of(source or card()), approve=approve, **{"owner": "sea", **details})
+        return (self.admin if approve else self.publisher).register(registration).entry
+
+    def approve(self, entry):
+        return self.reviewer.approve(entry.id, Review(digest=self.admin.entry(entry.id).latest_digest))
+
+    def watch(self, entry=None, *, after=86400 * 2):
+        """Let time pass, do all that is due, and return the entry as it then is."""
+        self.now += after
+        worker = Worker(self.catalog)
+        while worker.refresh_one():
+            pass
+        return entry and self.admin.entry(entry.id)
+
+    def found(self, desk=None, **query):
+        return [hit.entry.id for hit in (desk or self.reader).search(Query(**query)).hits]
+
+    def served(self, entry):
+        return json.loads(self.reader.served_card(entry.id).body)
+
+    def actions(self, entry):
+        return [event.action for event in reversed(self.admin.history(entry.id))]
+
+    @contextlib.contextmanager
+    def serving(self, **options):
+        """Yield an HTTP client of its server."""
+        with (
+            asgi_server(lambda _: create_app(Site(self.catalog, **{"rate": 0, **options}))) as url,
+            httpx.Client(base_url=url, trust_env=False, timeout=60) as http,
+        ):
+            yield http
+
+
+def source_of(source):
+    return Source(url=source) if isinstance(source, str) else Source(content=json.dumps(source))
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"} if token else {}
+
+
+def refusal(call, *arguments, **options):
+    with pytest.raises(CardwrightError) as caught:
+        call(*arguments, **options)
+    return caught.value
+
+
+def eventually(condition, seconds=90):
+    """Wait for what other processes do. The bound only keeps a failure from hanging."""
+    give_up = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < give_up, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+class Process:
+    """`cardwright catalog serve` or `worker`, whose output goes to the file `log`."""
+
+    def __init__(self, command, *arguments):
+        port = free_port()
+        self.url, self.log = f"http://127.0.0.1:{port}", Path(f"{command}-{port}.log").absolute()
+        listens = ["--port" if command == "serve" else "--metrics-port", str(port)]
+        self._command = [sys.executable, "-m", "cardwright", "catalog", command, "--model=none", *listens, *arguments]
+        self._probe = f"{self.url}/readyz"
+        self.start()
+
+    def start(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(self._command, stdout=log, stderr=log)
+
+    def is_ready(self):
+        assert self.process.poll() is None, self.log.read_text()
+        with contextlib.suppress(httpx.TransportError):
+            return httpx.get(self._probe, trust_env=False, timeout=30).is_success
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
