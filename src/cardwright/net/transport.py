@@ -3,6 +3,7 @@
 import os
 import re
 import ssl
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -16,10 +17,11 @@ from cardwright.limits import Limits
 from cardwright.net.addresses import AddressRules, refused
 from cardwright.net.credentials import Credential
 from cardwright.net.dialling import CURRENT_DIAL, Dial, NameResolver, open_socket
+from cardwright.net.inflating import CODINGS, Inflater
 from cardwright.net.tls import tls_context, tls_failure
 from cardwright.text import shown, shown_url
 
-_EVENT_END = re.compile(rb"\r?\n\r?\n")
+_EVENT_END = re.compile(rb"(?>\r\n|\r|\n){2}")
 _REDIRECTS = (301, 302, 303, 307, 308)
 _HEADERS = {"Accept": "application/json, */*;q=0.1", "Accept-Encoding": "gzip, deflate", "User-Agent": "cardwright"}
 
@@ -123,7 +125,7 @@ class Transport:
                 return Response(
                     url, origin, reply.status, received, await self._read(reply, first_event) if wanted else b""
                 )
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, zlib.error) as error:
             raise _failure(dial, error) from None
         finally:
             CURRENT_DIAL.reset(token)
@@ -131,23 +133,31 @@ class Transport:
     async def _read(self, reply: aiohttp.ClientResponse, first_event: bool) -> bytes:
         """With `first_event`, an event stream is read only until it has brought some data."""
         most = self._limits.card_bytes
-        if (reply.content_length or 0) > most and "Content-Encoding" not in reply.headers:
+        coding = reply.headers.get("Content-Encoding", "").strip().lower()
+        inflater = Inflater(coding) if coding in CODINGS else None
+        if (reply.content_length or 0) > most and not inflater:
             raise too_large(self._limits)
         body = bytearray()
-        while chunk := await reply.content.read(1 << 16):
+        while received := await reply.content.read(1 << 16):
+            chunk = inflater.inflate(received, most - len(body)) if inflater else received
             body += chunk
             if len(body) > most:
                 raise too_large(self._limits)
             start = body.find(b"data:") if first_event and reply.content_type == "text/event-stream" else -1
             if start >= 0 and _EVENT_END.search(body, max(start, len(body) - len(chunk) - 3)):
-                break
+                return bytes(body)
+        if inflater:
+            inflater.finish()
         return bytes(body)
 
     def _pool(self) -> aiohttp.ClientSession:
         if self._session is None:
             connector = aiohttp.TCPConnector(resolver=NameResolver(), socket_factory=open_socket, limit=0)
             self._session = aiohttp.ClientSession(
-                connector=connector, cookie_jar=aiohttp.DummyCookieJar(), timeout=aiohttp.ClientTimeout()
+                connector=connector,
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=aiohttp.ClientTimeout(),
+                auto_decompress=False,
             )
         return self._session
 
@@ -215,7 +225,7 @@ def _failure(dial: Dial, error: Exception) -> CardwrightError:
             return FetchError("connection", f"the name of {where} does not resolve", "Check its spelling, and DNS.")
         reason = os.strerror(error.errno).lower() if error.errno and error.errno > 0 else "no address answered"
         return FetchError("connection", f"cannot connect to {where}: {reason}", "Is the agent running on that port?")
-    if isinstance(error, aiohttp.ClientPayloadError):
+    if isinstance(error, aiohttp.ClientPayloadError | zlib.error):
         return FetchError("connection", f"the body from {where} was cut short or is wrongly encoded", "Try again.")
     hint = "Check the scheme and the port. The server may also want a client certificate."
     return FetchError("connection", f"{where} hung up, or did not answer in HTTP", hint)
