@@ -38,7 +38,7 @@ class Demo:
 
 @contextmanager
 def demo_catalog(**catalog_options: Any) -> Iterator[Demo]:
-    """Takes the options of `Catalog`, but for the policy."""
+    """Takes the options of `Catalog`, and replaces the policy with its own."""
     key = PrivateKey.generate()
     with TemporaryDirectory(prefix="cardwright-demo-") as folder, AgentHost() as host:
         policy = Policy.model_validate(
@@ -48,7 +48,7 @@ def demo_catalog(**catalog_options: Any) -> Iterator[Demo]:
                 "defaults": {"unsigned": "restrict"},
             }
         )
-        with Catalog(f"sqlite:///{Path(folder, 'catalog.db')}", **catalog_options, policy=policy) as catalog:
+        with Catalog(f"sqlite:///{Path(folder, 'catalog.db')}", **catalog_options | {"policy": policy}) as catalog:
             catalog.follow_policy()
             tokens = {who: catalog.desk(_ADMIN).create_token(request).secret for who, request in _TOKENS.items()}
             entries: dict[str, str] = {}

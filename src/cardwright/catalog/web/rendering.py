@@ -77,7 +77,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.tests["link"] = _is_link
+_templates.tests |= {"link": _is_link, "declared": lambda capability, card: card.declares(capability)}
 _templates.filters |= {
     "clip": clip,
     "coloured": _coloured,

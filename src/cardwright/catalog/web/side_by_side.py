@@ -1,9 +1,10 @@
 """Two cards as rows of lines, with what they share folded away."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from typing import NamedTuple
 
 from cardwright.document.canonical import without_signatures
@@ -14,6 +15,10 @@ from cardwright.text import to_json
 _CONTEXT = 3
 _MOST_MATCHED = 1500
 """Matching lines takes more than quadratic time, so a longer stretch is shown as replaced whole."""
+_WORD = re.compile(r"\w+|.")
+
+_Stretch = tuple[bool, range, range]
+"""Whether its lines are shared, and which they are in the old card and the new."""
 
 
 class Line(NamedTuple):
@@ -49,34 +54,49 @@ def side_by_side(old_card: str, new_card: str, limits: Limits) -> list[Block]:
     return [block for block in blocks if block.rows]
 
 
-def _stretches(old: list[str], new: list[str]) -> list[tuple[bool, range, range]]:
+def _stretches(old: list[str], new: list[str]) -> Iterator[_Stretch]:
+    """Shared and changed stretches, in turns. A comma that comes or goes with the next line is no change."""
+    old, new = ([line.removesuffix(",") for line in lines] for lines in (old, new))
+    for is_same, run in groupby((each for each in _matched(old, new) if each[1] or each[2]), lambda each: each[0]):
+        parts = list(run)
+        yield is_same, range(parts[0][1].start, parts[-1][1].stop), range(parts[0][2].start, parts[-1][2].stop)
+
+
+def _matched(old: list[str], new: list[str]) -> Iterator[_Stretch]:
     head = _shared(old, new)
     tail = _shared(old[head:][::-1], new[head:][::-1])
-    left, right = range(head, len(old) - tail), range(head, len(new) - tail)
-    middle = [(False, left, right)]
+    left, right = old[head : len(old) - tail], new[head : len(new) - tail]
+    middle = []
     if max(len(left), len(right)) <= _MOST_MATCHED:
-        steps = SequenceMatcher(None, old[head : left.stop], new[head : right.stop]).get_opcodes()
-        middle = [(tag == "equal", left[i:j], right[k:m]) for tag, i, j, k, m in steps]
-    ending = range(left.stop, len(old)), range(right.stop, len(new))
-    return [(True, range(head), range(head)), *middle, (True, *ending)]
+        middle = [(head + i, head + j, n) for i, j, n in SequenceMatcher(None, left, right).get_matching_blocks() if n]
+    at_old = at_new = 0
+    for i, j, size in [(0, 0, head), *middle, (len(old) - tail, len(new) - tail, tail)]:
+        # Slide what was only added or only removed down as far as it goes, so that it is a whole object.
+        slid = _shared(old[at_old : i + size], new[at_new : j + size]) if at_old == i or at_new == j else 0
+        slid = min(slid, size)
+        yield True, range(at_old, at_old + slid), range(at_new, at_new + slid)
+        yield False, range(at_old + slid, i + slid), range(at_new + slid, j + slid)
+        at_old, at_new = i + size, j + size
+        yield True, range(i + slid, at_old), range(j + slid, at_new)
 
 
 def _shared(old: Sequence[str], new: Sequence[str]) -> int:
-    """How many lines or characters both start with."""
+    """How many lines or words both start with."""
     return next(
         (n for n, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), min(len(old), len(new))
     )
 
 
 def _marked(old: Line | None, new: Line | None) -> tuple[Line | None, Line | None]:
-    """Where both lines are of the same member, mark the part that differs."""
+    """Where both lines are of the same member, mark the words that differ."""
     if not (old and new and old.before.partition(":")[0] == new.before.partition(":")[0]):
         return old, new
-    start = _shared(old.before, new.before)
-    tail = _shared(old.before[start:][::-1], new.before[start:][::-1])
+    left, right = _WORD.findall(old.before), _WORD.findall(new.before)
+    start = _shared(left, right)
+    tail = _shared(left[start:][::-1], right[start:][::-1])
 
-    def split(line: Line) -> Line:
-        text, end = line.before, len(line.before) - tail
-        return Line(line.number, text[:start], text[start:end], text[end:])
+    def split(number: int, words: list[str]) -> Line:
+        end = len(words) - tail
+        return Line(number, "".join(words[:start]), "".join(words[start:end]), "".join(words[end:]))
 
-    return split(old), split(new)
+    return split(old.number, left), split(new.number, right)

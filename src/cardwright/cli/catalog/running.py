@@ -134,18 +134,7 @@ def serve(
     port = available_port(work.host, port)
     with ExitStack() as stack:
         if demo:
-            from cardwright.catalog.demo import demo_catalog
-
-            example = stack.enter_context(demo_catalog(**{"model": settings["model"]} if "model" in settings else {}))
-            catalog = example.catalog
-            remark(
-                "\n".join(
-                    [
-                        "Sign in with one of these tokens:",
-                        *(f"  {who}: {secret}" for who, secret in example.tokens.items()),
-                    ]
-                )
-            )
+            catalog = stack.enter_context(_demo(settings | {"min_refresh": work.shortest}))
         else:
             catalog = stack.enter_context(where.catalog(create=True, min_refresh=work.shortest))
             remark(f"The database is {catalog.database.name}")
@@ -170,6 +159,19 @@ def serve(
             **SERVER_OPTIONS | forwarding,
         )
     return 0
+
+
+@contextmanager
+def _demo(settings: dict[str, Any]) -> Iterator["Catalog"]:
+    from cardwright.catalog.demo import demo_catalog
+
+    with demo_catalog(**settings) as demo:
+        remark(f"{len(demo.entries)} example agents answer under {demo.host.url}. Nothing is kept after you stop.")
+        remark("Open the address below in a browser, and sign in with one of these tokens:")
+        width = max(map(len, demo.tokens))
+        for who, secret in demo.tokens.items():
+            remark(f"  {who:{width}}  {secret}")
+        yield demo.catalog
 
 
 def _check(public_url: str | None, tls_cert: str | None, tls_key: str | None, oidc: dict[str, Any]) -> None:
