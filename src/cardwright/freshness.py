@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from math import inf
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ Headers = Mapping[str, str]
 
 KEPT_HEADERS = ("cache-control", "expires", "age", "date", "etag", "last-modified", "vary", "content-type")
 _DIRECTIVE = re.compile(r'([\w-]+)(?:\s*=\s*(?:"([^"]*)"|([^\s,]*)))?')
+
+_SENDABLE = re.compile("[ -~]+")
 
 
 class Terms(NamedTuple):
@@ -51,10 +54,10 @@ def _seconds(text: str) -> int | None:
 
 def http_date(text: str | None) -> float | None:
     try:
-        parts = parsedate_tz(text or "")
-        return mktime_tz(parts) if parts else None
+        instant = parsedate_to_datetime(text) if text else None
     except (ValueError, OverflowError):
         return None
+    return instant and instant.replace(tzinfo=instant.tzinfo or UTC).timestamp()
 
 
 def may_store(headers: Headers) -> bool:
@@ -105,9 +108,9 @@ def redirect_lifetime(status: int, headers: Headers, received: float) -> float:
 
 
 def validators(headers: Headers) -> dict[str, str]:
-    """The headers of a conditional request (section 4.3.1)."""
+    """The headers of a conditional request (section 4.3.1). aiohttp receives characters that it cannot send."""
     names = {"If-None-Match": "etag", "If-Modified-Since": "last-modified"}
-    return {name: value for name, stored in names.items() if (value := headers.get(stored)) and value.isascii()}
+    return {name: headers[stored] for name, stored in names.items() if _SENDABLE.fullmatch(headers.get(stored, ""))}
 
 
 def updated(stored: Headers, not_modified: Headers) -> dict[str, str] | None:

@@ -60,8 +60,8 @@ def blank_jsonc(text: str) -> tuple[str, dict[str, int]]:
     return "".join([*pieces, text[done:]]), found
 
 
-def _values(text: str) -> Iterator[tuple[list[Any], Span]]:
-    """Yield the path and place of each value in valid JSON. The path list is reused."""
+def _places(text: str, *, of_keys: bool = False) -> Iterator[tuple[list[Any], Span]]:
+    """Yield the path and place of each value in valid JSON, or of each key. The path list is reused."""
     path: list[Any] = []
     key_at = None
     for match in _TOKEN.finditer(text):
@@ -73,8 +73,11 @@ def _values(text: str) -> Iterator[tuple[list[Any], Span]]:
         elif path and path[-1] is None:
             path[-1] = json.loads(token) if "\\" in token else token[1:-1]
             key_at = match.start()
+            if of_keys:
+                yield path, Span(key_at, *match.span())
         else:
-            yield path, Span(match.start() if key_at is None else key_at, *match.span())
+            if not of_keys:
+                yield path, Span(match.start() if key_at is None else key_at, *match.span())
             key_at = None
             if token in ("{", "["):
                 path.append(None if token == "{" else 0)
@@ -84,7 +87,7 @@ def find_spans(text: str, paths: Iterable[Path]) -> dict[Path, Span]:
     """Place each path in valid JSON. A path that is absent gets the place of its nearest parent."""
     wanted = set(paths)
     parents = {path[:length] for path in wanted for length in range(len(path) + 1)}
-    found = {path: span for steps, span in _values(text) if (path := tuple(steps)) in parents}
+    found = {path: span for steps, span in _places(text) if (path := tuple(steps)) in parents}
     return {
         path: next(found[path[:length]] for length in range(len(path), -1, -1) if path[:length] in found)
         for path in wanted
@@ -93,12 +96,9 @@ def find_spans(text: str, paths: Iterable[Path]) -> dict[Path, Span]:
 
 def first_duplicate(text: str) -> tuple[Path, int]:
     """Return the path and offset of the first repeated key, in text that is valid up to there."""
-    seen: list[set[Any]] = []
-    for path, span in _values(text):
-        del seen[len(path) :]
-        if path:
-            if path[-1] in seen[-1]:
-                return tuple(path), span.key
-            seen[-1].add(path[-1])
-        seen.append(set())
-    return (), 0
+    seen: set[Path] = set()
+    for steps, span in _places(text, of_keys=True):
+        if (path := tuple(steps)) in seen:
+            return path, span.key
+        seen.add(path)
+    raise AssertionError("no key is repeated")
