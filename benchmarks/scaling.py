@@ -15,6 +15,7 @@ from sample import KEYS, as_bytes, sample_card, sample_skill, signed_by_us
 import cardwright
 
 Card = dict[str, Any]
+ROUNDS = 3
 LARGEST = cardwright.Limits().card_bytes - 2000  # Leaves room for signatures.
 
 KINDS: dict[str, Callable[[list[str]], Card]] = {
@@ -50,10 +51,10 @@ OPERATIONS: dict[str, Callable[[bytes, bytes], object]] = {
 
 
 def costs(operation: Callable[[bytes, bytes], object], pairs: list[tuple[bytes, bytes]]) -> list[Samples]:
-    """The large card runs once, between two runs of the small one, so that a drift in the machine's speed cancels."""
+    """The large card runs between two runs of the small one, so that a drift in the machine's speed cancels."""
     large, small = (timed(partial(operation, *pair), clock=time.process_time) for pair in pairs)
-    before, cost, after = small(), large(), small()
-    return [Samples((cost,)), Samples(((before + after) / 2,))]
+    rounds = [(small(), large(), small()) for _ in range(ROUNDS)]
+    return [Samples(tuple(cost for _, cost, _ in rounds)), Samples(tuple((one + two) / 2 for one, _, two in rounds))]
 
 
 def main() -> None:

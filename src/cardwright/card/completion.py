@@ -9,11 +9,11 @@ from cardwright.card.schemes import flows_of
 from cardwright.text import quote, to_json
 
 
-def supply_required(card: Node, *, to: str) -> list[tuple[Node, str]]:
+def supply_required(card: dict[str, Any], *, to: str) -> list[tuple[Any, str]]:
     """Fill in required values that grant and route nothing. Returns each object and key that was filled in."""
     supplied = []
 
-    def supply(node: Node, key: str, value: Any) -> None:
+    def supply(node: dict[str, Any], key: str, value: Any) -> None:
         # 0.3 allows an empty value where 1.0 does not.
         if key not in node or (value and not node[key] and to != "0.3"):
             node[key] = value

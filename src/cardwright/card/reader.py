@@ -67,11 +67,7 @@ class Reading:
 
 def read(data: Data, limits: Limits = DEFAULT_LIMITS, *, served: bool = False) -> Reading:
     """Read a card of any generation, or raise a `CardError` if the data is no card or is ambiguous."""
-    return read_document(parse(data, limits, served=served), limits)
-
-
-def read_document(document: Document, limits: Limits = DEFAULT_LIMITS) -> Reading:
-    return Reading(document, limits)
+    return Reading(parse(data, limits, served=served), limits)
 
 
 @collector_paused

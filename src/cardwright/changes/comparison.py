@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from cardwright.card.completion import supply_required
 from cardwright.card.faults import OLD_FIELD
-from cardwright.card.reader import Reading, read_document
+from cardwright.card.nodes import plain
+from cardwright.card.reader import Reading
 from cardwright.changes import kinds
 from cardwright.changes.abilities import capability_changes, skill_changes
 from cardwright.changes.authentication import authentication_changes
@@ -64,7 +65,7 @@ def compare(
     old: Reading, new: Reading, limits: Limits, anchors: tuple[frozenset[str], frozenset[str]] | None = None
 ) -> Diff:
     """`anchors` are those of the two cards, if their signatures were verified."""
-    before, after = _meaning(old, limits), _meaning(new, limits)
+    before, after = _meaning(old), _meaning(new)
     changes = [
         *interface_changes(before, after),
         *capability_changes(before["capabilities"], after["capabilities"]),
@@ -86,9 +87,9 @@ def compare(
     return Diff(tuple(sorted(changes, key=lambda change: IMPACTS.index(change.impact))))
 
 
-def _meaning(reading: Reading, limits: Limits) -> Json:
+def _meaning(reading: Reading) -> Json:
     """The 1.0 view as `migrate` would write it, without default values."""
-    view = read_document(reading.document, limits).view
+    view = plain(reading.meaning)
     supply_required(view, to="1.0")
     return Forms(view).spec.value
 

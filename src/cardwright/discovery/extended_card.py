@@ -7,7 +7,7 @@ from typing import Any
 
 from cardwright.card.endpoints import endpoint_origin
 from cardwright.card.model import AgentCard, AgentInterface
-from cardwright.card.reader import Reading, read, read_document
+from cardwright.card.reader import Reading, read
 from cardwright.discovery.assessment import Assessment, Assessor
 from cardwright.discovery.caching import Source
 from cardwright.discovery.fetch import Fetcher, check_status
@@ -176,11 +176,11 @@ def _read(body: bytes, public: AgentCard | None, limits: Limits) -> Reading:
     document = parse(body, limits, served=True)
     skills = document.value.get("skills") if isinstance(document.value, dict) else None
     if not isinstance(skills, list) or document.value.keys() & {"url", "supportedInterfaces", "supported_interfaces"}:
-        return read_document(document, limits)
+        return Reading(document, limits)
     if not all(isinstance(skill, dict) and isinstance(skill.get("id"), str) for skill in skills):
         raise CardError("invalid-card", "a skill has no `id` to be merged by", "Tell the agent's owner.")
     merged: dict[str, Any] = {key: value for key, value in public.to_dict().items() if key != "signatures"}
     by_id = {skill.get("id"): skill for skill in merged.get("skills", ())}
     for skill in skills:
         by_id[skill["id"]] = by_id.get(skill["id"], {}) | skill
-    return read_document(replace(document, value=merged | {"skills": list(by_id.values())}, text=None), limits)
+    return Reading(replace(document, value=merged | {"skills": list(by_id.values())}, text=None), limits)

@@ -210,7 +210,10 @@ class Forms:
         guess = self.as_served if self._is_settled else self.spec if likeliest == "spec" else self.sdk
         if not matches(guess):
             return next((each for each in self.distinct() if each.encoded != guess.encoded and matches(each)), None)
-        return guess if self._is_settled else next(each for each in self.distinct() if each.encoded == guess.encoded)
+        # The forms that come before keep whatever this one omits, so their bytes differ.
+        if self._is_settled or guess.omitted:
+            return guess
+        return next(each for each in self.distinct() if each.encoded == guess.encoded)
 
     def is_sdk_output(self, payload: Payload) -> bool:
         """Whether an SDK could have made this payload, under whichever form it matched."""
