@@ -54,10 +54,10 @@ def _seconds(text: str) -> int | None:
 
 def http_date(text: str | None) -> float | None:
     try:
-        instant = parsedate_to_datetime(text) if text else None
+        instant = parsedate_to_datetime(text or "")
     except (ValueError, OverflowError):
         return None
-    return instant and instant.replace(tzinfo=instant.tzinfo or UTC).timestamp()
+    return instant.replace(tzinfo=instant.tzinfo or UTC).timestamp()
 
 
 def may_store(headers: Headers) -> bool:
