@@ -213,7 +213,7 @@ def test_assets_are_cached_by_their_content(http):
 
 def test_errors_are_pages_for_browsers_and_json_for_programs(office, http, monkeypatch):
     reader = person(office, http, "reader")
-    assert reader.open("/nowhere").text("h1") == "Not found"
+    assert reader.open("/nowhere").texts(".who, h1") == ["reader", "Not found"]
     assert reader.open("/api/v1/nowhere").response.json()["code"] == http.get("/nowhere").json()["code"] == "unknown"
     for path in ("/?trust=maybe", "/?cursor=x", "/entries/a/revisions/0", "/entries/a?before=x"):
         assert reader.open(path).text("h1") == "Bad Request", path

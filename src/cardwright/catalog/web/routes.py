@@ -21,8 +21,10 @@ def wants_a_page(request: Request) -> bool:
 
 
 def error_page(request: Request, problem: Problem) -> Response:
-    """It asks nothing of the database, which may be what failed."""
-    visit: Visit = getattr(request.state, "visit", None) or Visit(request, is_identified=False)
+    visit: Visit = getattr(request.state, "visit", None) or Visit(request)
+    # Any other error asks nothing of the database, which may be what failed.
+    if problem.status == 404 and not visit.is_identified:
+        visit.identify()
     if problem.status == 401:
         return visit.redirect(visit.sign_in_path)
     return visit.plain_page("error.html", problem.status, problem=problem)

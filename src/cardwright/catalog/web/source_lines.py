@@ -13,6 +13,7 @@ from cardwright.report.diagnostics import masked_lines
 from cardwright.text import clip
 
 _CONTEXT = 2
+_MOST_MINOR = 5
 _LONGEST_LINE = 200
 _BEFORE, _AFTER = 60, 100
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"?|[\w.+-]+|.?')
@@ -27,13 +28,28 @@ class SourceLine:
     findings: Sequence[Json] = ()
 
 
-def source_lines(text: str, findings: Iterable[Json], limits: Limits) -> Iterator[SourceLine]:
+@dataclass(frozen=True)
+class AnnotatedSource:
+    lines: list[SourceLine]
+    folded: list[SourceLine]
+    """Those with findings that only inform, if there are so many that they would bury the others."""
+
+
+def annotated(text: str, findings: Sequence[Json], limits: Limits) -> AnnotatedSource:
     """The lines with findings, and their neighbours. Credentials are starred out."""
     try:
         document = parse(text, limits)
     except CardError:
         document = Document(None, b"", text)
     lines = masked_lines(document)
+    minor = [each for each in findings if each["severity"] == "info"]
+    if len(minor) <= _MOST_MINOR:
+        return AnnotatedSource(list(_excerpts(lines, findings)), [])
+    serious = (each for each in findings if each["severity"] != "info")
+    return AnnotatedSource(list(_excerpts(lines, serious)), list(_excerpts(lines, minor)))
+
+
+def _excerpts(lines: list[str], findings: Iterable[Json]) -> Iterator[SourceLine]:
     placed: dict[int, dict[int, list[Json]]] = defaultdict(lambda: defaultdict(list))
     for finding in findings:
         placed[min(finding["line"] or 1, len(lines))][(finding["column"] or 1) - 1].append(finding)

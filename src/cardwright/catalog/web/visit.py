@@ -25,9 +25,8 @@ _NOTICE_SECONDS = 60
 class Visit:
     """Paths are given from the catalog's root, which a proxy may have put under a prefix."""
 
-    def __init__(self, request: Request, *, is_identified: bool = True) -> None:
+    def __init__(self, request: Request) -> None:
         self.request, self.site, self.cookies = request, site_of(request), Cookies(request)
-        self.is_identified = is_identified
         self.base_url = self.site.base_url(request)
         self.root = urlsplit(self.base_url).path
         self.actor = ANONYMOUS
@@ -41,6 +40,10 @@ class Visit:
         if not holder:
             self.cookies.set("visitor", holder := secrets.token_urlsafe(32))
         self.form_token = hmac.new(catalog.secret.encode(), f"form {holder}".encode(), "sha256").hexdigest()
+
+    @property
+    def is_identified(self) -> bool:
+        return bool(self.form_token)
 
     @property
     def is_signed_in(self) -> bool:

@@ -1,9 +1,9 @@
 """The catalog's values as the pages say them. A tone has an icon of its own, so colour never stands alone."""
 
-from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
 
-from cardwright.catalog.models import Event
+from cardwright.catalog.models import Event, Json
 
 
 class Status(NamedTuple):
@@ -142,11 +142,19 @@ def label(kind: str, value: str) -> str:
     return LABELS.get(kind, {}).get(value, value)
 
 
+def worst_first(findings: Iterable[Json]) -> list[Json]:
+    return sorted(findings, key=lambda finding: list(STATUSES["severity"]).index(finding["severity"]))
+
+
+def worst(findings: Iterable[Json]) -> Status:
+    return STATUSES["severity"][worst_first(findings)[0]["severity"]]
+
+
 def event_status(event: Event) -> Status:
     return _EVENTS.get(event.action) or Status(event.action.replace("-", " ").capitalize(), "none")
 
 
-def event_facts(detail: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def event_facts(detail: Json) -> Iterator[tuple[str, str]]:
     for name, value in detail.items():
         if isinstance(value, dict):
             yield from event_facts(value)

@@ -9,8 +9,9 @@ from cardwright.api import lint, migrate
 from cardwright.card.migration import LAYOUTS
 from cardwright.catalog.web.forms import Form
 from cardwright.catalog.web.pages.agent import download
-from cardwright.catalog.web.source_lines import source_lines
+from cardwright.catalog.web.source_lines import annotated
 from cardwright.catalog.web.visit import Submitted, Visiting
+from cardwright.errors import CardError
 from cardwright.report.diagnostics import tally
 from cardwright.rules.engine import PROFILES
 from cardwright.text import to_json
@@ -31,7 +32,11 @@ def check(visit: Visiting, form: Submitted) -> Response:
     content, limits = form["content"], visit.desk.catalog.limits
     report = lint(content, profile=_chosen(form["profile"], PROFILES), limits=limits)
     layout = _chosen(form["to"], LAYOUTS)
-    migration = migrate(content, to=layout, limits=limits) if report.generation else None
+    migration, obstacle = None, None
+    try:
+        migration = migrate(content, to=layout, limits=limits)
+    except CardError as error:
+        obstacle = error
     if migration and form["step"] == "download":
         return download(to_json(migration.card) + "\n")
     return visit.page(
@@ -39,8 +44,9 @@ def check(visit: Visiting, form: Submitted) -> Response:
         form=form,
         report=report,
         tally=tally(report.findings),
-        lines=list(source_lines(content, [each.to_dict() for each in report.findings], limits)),
+        source=annotated(content, [each.to_dict() for each in report.findings], limits),
         migration=migration,
+        obstacle=obstacle,
         layout=layout,
     )
 

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from cardwright.card.model import AgentCard
 from cardwright.catalog.models import Details, Edit, Entry, Inspection, Json, Registration, Source
 from cardwright.catalog.web.forms import REFUSALS, Form, Mistake
-from cardwright.catalog.web.source_lines import source_lines
+from cardwright.catalog.web.source_lines import annotated
 from cardwright.catalog.web.visit import Submitted, Visit, Visiting
 from cardwright.errors import CardError, CardwrightError, UsageError
 from cardwright.rules.engine import refusal
@@ -113,6 +113,6 @@ def _page(
         preview=preview,
         card=AgentCard.model_validate(preview.card) if preview else None,
         obstacle=_obstacle(preview) if preview else None,
-        lines=list(source_lines(pasted, findings, visit.site.catalog.limits)) if pasted else [],
+        source=annotated(pasted, findings, visit.site.catalog.limits) if pasted else None,
         mistake=mistake,
     )
