@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from cardwright.catalog.api.site import CallersDesk
 from cardwright.catalog.models import MOST_IN_A_PAGE, Hit, Json, Page, Problem, Query
 from cardwright.catalog.problems import invalid
+from cardwright.catalog.search.text import fold
 from cardwright.catalog.service.desk import Desk
 from cardwright.discovery.listing import CARD_TYPE, LISTING_PATH
 from cardwright.errors import UsageError
@@ -29,7 +30,6 @@ _CHOICES = {
     **{f"metadata.{name}": name for name in ("owner", "environment", "lifecycle", "trust", "classification")},
 }
 _SINGLE = {"displayName": "name", "createdAfter": "created_after", "updatedAfter": "updated_after"}
-_OF_THE_CATALOG = ("type", "publisher", "publisherId")
 _ORDERS = {"displayname": "name", "name": "name", "createdat": "created", "updatedat": "updated"}
 _CONDITION = re.compile(
     r"""\s*+([\w.]++)\s*+(=|>)\s*+(?:'((?:[^']|'')*+)'|"([^"]*+)"|([^\s'"]++))\s*+(?:(AND)\b|\Z)""", re.I
@@ -45,9 +45,17 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class ArdQuery(_Strict):
-    text: str
+class ArdScope(_Strict):
+    text: str = ""
     filter: dict[str, str | list[str]] = {}
+
+    @property
+    def conditions(self) -> dict[str, list[str]]:
+        return {key: [value] if isinstance(value, str) else value for key, value in self.filter.items()}
+
+
+class ArdQuery(ArdScope):
+    text: str
 
 
 class ArdSearch(_Strict):
@@ -56,6 +64,21 @@ class ArdSearch(_Strict):
     """The catalog knows no other registries, so each gives the same."""
     page_size: int = Field(default=10, alias="pageSize")
     page_token: str | None = Field(default=None, alias="pageToken")
+
+
+class ArdFacet(_Strict):
+    field: str
+    limit: int = Field(default=20, ge=0)
+    min_count: int = Field(default=1, alias="minCount")
+
+
+class ArdFacets(BaseModel):
+    facets: list[ArdFacet] = Field(max_length=20)
+
+
+class ArdExplore(_Strict):
+    query: ArdScope = ArdScope()
+    result_type: ArdFacets = Field(alias="resultType")
 
 
 router = APIRouter(tags=["ARD (draft)"], responses={"4XX": {"model": ArdError}, 503: {"model": ArdError}})
@@ -68,18 +91,33 @@ def error_response(problem: Problem) -> Response:
 
 @router.post("/search")
 def ard_search(desk: CallersDesk, request: ArdSearch) -> Json:
-    conditions = {key: [value] if isinstance(value, str) else value for key, value in request.query.filter.items()}
-    page = _page(desk, conditions, request.page_size, request.page_token, text=request.query.text)
+    page = _page(desk, request.query.conditions, request.page_size, request.page_token, text=request.query.text)
     results = [
         _item(desk, hit) | {"score": round(100 * (hit.score or 0)), "source": f"{desk.base_url}/"} for hit in page.hits
     ]
     return {"results": results, **_token(page)}
 
 
-@router.post("/explore", status_code=501, responses={501: {"model": ArdError}})
-def ard_explore(desk: CallersDesk) -> Json:
-    """The draft lets a registry leave this out."""
-    return {"errorCode": "NOT_IMPLEMENTED", "message": "For counts, ask /api/v1/entries?facets=true."}
+@router.post("/explore")
+def ard_explore(desk: CallersDesk, request: ArdExplore) -> Json:
+    """Counts for the 20 most common values of each field. Of a field that is filtered on, for the values asked for."""
+    conditions, own = request.query.conditions, _of_the_catalog(desk)
+    page = _page(desk, conditions, 1, None, text=request.query.text, total=True, facets=True)
+    facets = {}
+    for asked in request.result_type.facets:
+        if asked.field in own:
+            counts = {own[asked.field]: page.total or 0}
+        elif asked.field in _CHOICES:
+            wanted = {fold(value) for value in conditions.get(asked.field, ())}
+            found = (page.facets or {}).get(_CHOICES[asked.field], ())
+            counts = {each.value: each.count for each in found if not wanted or fold(each.value) in wanted}
+            if asked.field == "metadata.lifecycle" and not wanted:
+                counts = {"approved": counts.get("approved", 0)}
+        else:
+            raise UsageError("usage", f"cannot count {quote(asked.field)}; use {listed([*_CHOICES, *own], most=20)}")
+        buckets = [{"value": value, "count": n} for value, n in counts.items() if n >= max(asked.min_count, 1)]
+        facets[asked.field] = {"buckets": buckets[: asked.limit]}
+    return {"resultType": "facets", "facets": facets}
 
 
 @router.get("/agents")
@@ -132,17 +170,16 @@ def _order(order_by: str) -> str:
 
 
 def _page(desk: Desk, conditions: Mapping[str, Sequence[str]], size: int, token: str | None, **members: Any) -> Page:
-    own = {"type": CARD_TYPE, "publisher": _publisher(desk), "publisherId": _publisher(desk)}
-    can_match = True
+    own, can_match = _of_the_catalog(desk), True
     for field, values in conditions.items():
         if field in _CHOICES:
             members[_CHOICES[field]] = values
-        elif field in _OF_THE_CATALOG:
+        elif field in own:
             can_match &= not values or own[field] in map(str.lower, values)
         elif field in _SINGLE and len(values) == 1:
             members[_SINGLE[field]] = values[0] if field == "displayName" else parse_instant(values[0]) or values[0]
         else:
-            known = listed([*_CHOICES, *_OF_THE_CATALOG], most=20)
+            known = listed([*_CHOICES, *own], most=20)
             raise UsageError(
                 "usage", f"cannot filter on {quote(field)}; use {known}, or with one value {listed(_SINGLE, 'or')}"
             )
@@ -155,6 +192,11 @@ def _page(desk: Desk, conditions: Mapping[str, Sequence[str]], size: int, token:
 
 def _token(page: Page) -> Json:
     return {"pageToken": page.cursor} if page.cursor else {}
+
+
+def _of_the_catalog(desk: Desk) -> dict[str, str]:
+    """The fields that are the same in every item."""
+    return {"type": CARD_TYPE, "publisher": _publisher(desk), "publisherId": _publisher(desk)}
 
 
 def _publisher(desk: Desk) -> str:

@@ -82,10 +82,10 @@ class Inspector:
 
     def fingerprint(self, policy: Policy) -> str:
         """Differs, from process to process too, if the rules for cards or for addresses do."""
-        inline_keys = {"keys": {"__all__": {"jwks"}}}
-        return hashlib.sha256(
-            ascii((policy.model_dump(exclude=inline_keys, warnings=False), self._allowed)).encode()
-        ).hexdigest()
+        keys = [(each.jwks.keys, sorted(each.jwks.revoked)) for each in policy.keys.values() if each.jwks]
+        anchors = {name: each.model_copy(update={"jwks": None}) for name, each in policy.keys.items()}
+        stated = (policy.model_copy(update={"keys": anchors}), keys, self._allowed)
+        return hashlib.sha256(ascii(stated).encode()).hexdigest()
 
     def close(self) -> None:
         if self._portal:

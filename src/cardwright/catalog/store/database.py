@@ -27,17 +27,22 @@ class Database:
         self.name = printable(address.set(query={}).render_as_string() if self.is_postgres else address.database or "")
         """Says which database this is, without its password."""
         if not (create or self.is_postgres or exists(Path(address.database or ""))):
-            hint = "Name yours with --db or --url, or start one with `cardwright catalog add`."
-            raise UsageError("usage", f"there is no catalog at {self.name}", hint)
+            raise self._absent()
         self.engine = _postgres_engine(address) if self.is_postgres else _sqlite_engine(address)
         self._writer = self.engine.execution_options(writes=True)
         # SQLite's waiting writers poll, so among threads a lock is both fairer and faster.
         self._one_writer: AbstractContextManager[Any] = nullcontext() if self.is_postgres else threading.RLock()
         try:
+            if not create and self.schema() is None:
+                raise self._absent()
             self._migrate()
         except BaseException:
             self.close()
             raise
+
+    def _absent(self) -> UsageError:
+        hint = "Name yours with --db or --url, or start one with `cardwright catalog add`."
+        return UsageError("usage", f"there is no catalog at {self.name}", hint)
 
     def close(self) -> None:
         self.engine.dispose()

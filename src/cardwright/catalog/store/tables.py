@@ -59,6 +59,8 @@ entries = sa.Table(
     sa.UniqueConstraint("owner", "source_key", name="one_entry_for_a_source"),
     sa.Index("entries_by_name", "folded_name", "number"),
     sa.Index("entries_by_update", "updated_at", "number"),
+    sa.Index("entries_by_creation", "created_at", "number"),
+    sa.Index("entries_by_owner", "owner", "folded_name", "number"),
     sa.Index("entries_by_due", "due_at"),
     sa.Index("entries_by_signer", "signer"),
     sa.Index("entries_by_waiting", "waiting"),
