@@ -46,6 +46,9 @@ class Postgres:
             self.crash()
         shutil.rmtree(self.folder)
 
+    def restore(self, url, dump):
+        subprocess.run([programs() / "psql", "--quiet", "--set=ON_ERROR_STOP=1", "--file", dump, url], check=True)
+
     def new_database(self):
         """Return the URL of an empty database."""
         server, name = f"postgresql://postgres@127.0.0.1:{self.port}", f"test_{uuid.uuid4().hex}"

@@ -18,6 +18,9 @@ import click
 from pydantic import BaseModel
 
 import cardwright
+from cardwright.catalog.api.app import create_app
+from cardwright.catalog.api.site import Site
+from cardwright.catalog.service.catalog import Catalog
 from cardwright.cli.main import cardwright as main_command
 from support import DATA, interface, protected_card
 from support.publishing import ask
@@ -28,6 +31,8 @@ MODULES = ("cardwright", "cardwright.sdk", "cardwright.catalog")
 RESULTS = {
     *("Change", "Diff", "Discovery", "Finding", "LintReport", "ListedAgent", "LoadedCard", "Migration", "PinChange"),
     *("Trust", "VerifiedCard"),
+    *("Entry", "Event", "Hit", "Identity", "Inspection", "NewToken", "Page", "Proposal", "Registered", "Revision"),
+    "Token",
 }
 # Programs only hand these back to us.
 OPAQUE = {"Content", "OriginPattern", "Remote"}
@@ -103,9 +108,11 @@ def of_class(owner, cls, exported):
     members = members_of(cls)
     if typing.Protocol in cls.__bases__:
         yield from (f"{owner}: requires {name}" for name in {*members, *fields_of(cls)})
+    elif cls.__name__ in RESULTS:
+        pass
     elif issubclass(cls, BaseModel):
         yield from (f"{owner}: requires {name}" for name, field in cls.model_fields.items() if field.is_required())
-    elif cls.__name__ not in RESULTS:
+    else:
         yield from of_callable(f"{owner}()", cls.__init__, is_method=True)
     yield from of_fields(owner, cls, exported)
     for name, member in members.items():
@@ -176,11 +183,26 @@ def of_publisher(keyring):
                 yield f"{type(app).__name__}: answers {method} {path} {call}".rstrip()
 
 
+def of_catalog(folder):
+    """Its routes, and the members of their bodies as they are spelled in JSON."""
+    with Catalog(f"{folder}/catalog.db", model=None) as catalog:
+        api = create_app(Site(catalog)).openapi()
+    for path, operations in api["paths"].items():
+        for method, operation in operations.items():
+            owner = f"{method.upper()} {path}"
+            yield from (f"{owner}: answers {status}" for status in operation["responses"] if status.startswith("2"))
+            for each in operation.get("parameters", ()):
+                yield f"{owner}: takes {each['name']} in its {each['in']}"
+                yield from [f"{owner}: requires {each['name']}"] * each["required"]
+    for name, schema in api["components"]["schemas"].items():
+        yield from (f"JSON {name}: has {member}" for member in schema.get("properties", ()))
+
+
 def current():
     with tempfile.TemporaryDirectory() as folder:
         keyring = cardwright.Keyring(folder)
         keyring.new()
-        return {*of_library(), *of_command("$ cardwright", main_command), *of_publisher(keyring)}
+        return {*of_library(), *of_command("$ cardwright", main_command), *of_publisher(keyring), *of_catalog(folder)}
 
 
 def recorded():
