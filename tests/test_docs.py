@@ -9,6 +9,7 @@ import pytest
 from a2a.types import AgentCard
 from google.protobuf.json_format import MessageToDict, ParseDict
 from support import ROOT, sdk_agent, write_json
+from support.catalog import Office
 from support.servers import asgi_server
 from support.signing import KEY, inline, jwks
 
@@ -40,11 +41,23 @@ def agent(monkeypatch):
         yield url
 
 
+@pytest.fixture
+def catalog(agent, monkeypatch):
+    """Stands in for catalog.acme.dev, and has the agent."""
+    office = Office("served.db", Path("policy.toml").read_text())
+    office.add(agent, environment="production")
+    monkeypatch.setenv("CARDWRIGHT_CATALOG_TOKEN", office.token("admin"))
+    with office.catalog, office.serving() as http:
+        yield str(http.base_url)
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "(?:console|python)")], ids=lambda page: page.name
 )
-def test_the_samples_run(cli, capsys, agent, page):
+def test_the_samples_run(cli, capsys, agent, page, request):
     def here(text):
+        if "https://catalog.acme.dev" in text:
+            text = text.replace("https://catalog.acme.dev", request.getfixturevalue("catalog"))
         return re.sub(r"(https://)?agent\.acme\.dev", agent, text)
 
     shutil.copytree(ROOT / "examples", "examples")
@@ -94,8 +107,11 @@ def test_the_troubleshooting_commands_run(cli, agent):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
-        text = (page.parent / target if target else page).read_text()
-        headings = [
-            re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", text, re.M)
-        ]
-        assert not anchor or anchor in headings, (target, anchor)
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in titles], (
+                target,
+                anchor,
+            )
