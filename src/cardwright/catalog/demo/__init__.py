@@ -48,7 +48,8 @@ def demo_catalog(**catalog_options: Any) -> Iterator[Demo]:
                 "defaults": {"unsigned": "restrict"},
             }
         )
-        with Catalog(f"sqlite:///{Path(folder, 'catalog.db')}", **catalog_options | {"policy": policy}) as catalog:
+        catalog_options["policy"] = policy
+        with Catalog(f"sqlite:///{Path(folder, 'catalog.db')}", **catalog_options) as catalog:
             catalog.follow_policy()
             tokens = {who: catalog.desk(_ADMIN).create_token(request).secret for who, request in _TOKENS.items()}
             entries: dict[str, str] = {}
