@@ -59,8 +59,10 @@ def _most_common(counts: Counter[str]) -> tuple[FacetCount, ...]:
 
 def _of_facts(connection: sa.Connection, name: str, counted: Condition) -> tuple[FacetCount, ...]:
     kinds = ("skill",) if name == "skill" else KINDS[name]
-    shown = facts.c.value if kinds[0] in ("input", "output") else sa.func.max(facts.c.label)
+    # An expression, or SQLite would read all facts of the kind for the sake of their order.
+    value = facts.c.value.concat(sa.literal_column("''"))
+    shown = value if kinds[0] in ("input", "output") else sa.func.max(facts.c.label)
     count = sa.func.count(facts.c.entry.distinct())
-    chosen = sa.select(shown, count).where(facts.c.kind.in_(kinds), counted).group_by(facts.c.value)
-    rows = connection.execute(chosen.order_by(count.desc(), facts.c.value).limit(MOST_VALUES))
+    chosen = sa.select(shown, count).where(facts.c.kind.in_(kinds), counted).group_by(value)
+    rows = connection.execute(chosen.order_by(count.desc(), value).limit(MOST_VALUES))
     return tuple(FacetCount(value=value, count=count) for value, count in rows)

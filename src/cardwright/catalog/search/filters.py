@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from cardwright.card.media import compatible
 from cardwright.catalog.models import Query
 from cardwright.catalog.search.facts import comparable
-from cardwright.catalog.search.tables import among, facts, is_postgres
+from cardwright.catalog.search.tables import among, facts, numbers_in
 from cardwright.catalog.search.text import fold
 from cardwright.catalog.store.tables import entries
 
@@ -23,7 +23,7 @@ KINDS = {name: (name,) for group in GROUPS for name in group} | {
 }
 """The kinds of fact that each filter looks at."""
 
-_RARE = 1500
+_RARE = 4000
 _ROWS = {name: facts.alias(f"fact_{name.lower()}") for name in KINDS}
 
 
@@ -34,19 +34,28 @@ class Filters:
             name: values for name, values in query.model_dump().items() if values and name in (*KINDS, *COLUMN_FILTERS)
         }
         self._tests = {name: self._test(name, values) for name, values in self.chosen.items() if name in KINDS}
-        self._rare: dict[str, bool] = {}
+        self._few: dict[str, set[int] | None] = {}
 
     def condition(self, *, without: Collection[str] = (), scanning: bool = False) -> Condition:
         """`scanning` says that no short list of entries narrows the statement, so a rare value should lead it."""
         conditions = [self._allowed, *self._on_columns(without)]
         for group in GROUPS:
             if names := [name for name in group if name in self._tests and name not in without]:
-                conditions.append(self._on_facts(names, scanning))
+                conditions.append(self._on_facts(names))
+        if scanning and (shortlist := self.shortlist(without={"owner", *without})) is not None:
+            conditions.append(among(self._connection, entries.c.number, shortlist))
         return sa.and_(*conditions)
+
+    def shortlist(self, without: Collection[str] = ()) -> set[int] | None:
+        """A few entries outside which none passes, if some filter's value is rare. It only saves time."""
+        names = [name for name in self.chosen if name in (*KINDS, "owner") and name not in without]
+        return next((few for few in map(self._having, names) if few is not None), None)
 
     def first(self, ranked: Sequence[int], most: int, *also: Condition) -> list[int]:
         """The first `most` of `ranked` that pass, however far down they are."""
         passed: list[int] = []
+        if (shortlist := self.shortlist()) is not None:
+            ranked = [number for number in ranked if number in shortlist]
         condition, start, step = self.condition(), 0, most + most // 2
         while start < len(ranked) and len(passed) < most:
             part = ranked[start : start + step]
@@ -90,21 +99,23 @@ class Filters:
         if query.updated_after:
             yield entries.c.updated_at > query.updated_after.timestamp()
 
-    def _on_facts(self, names: list[str], scanning: bool) -> Condition:
-        # PostgreSQL picks the side to start from by its statistics. SQLite does as the statement is written.
-        if scanning and not is_postgres(self._connection) and (rare := next(filter(self._is_rare, names), None)):
-            names = [rare, *(name for name in names if name != rare)]
-            return entries.c.number.in_(sa.select(_ROWS[rare].c.entry).where(self._all_of(names)))
+    def _on_facts(self, names: Sequence[str]) -> Condition:
         return sa.exists().where(_ROWS[names[0]].c.entry == entries.c.number, self._all_of(names))
 
     def _all_of(self, names: Sequence[str]) -> Condition:
         return sa.and_(self._tests[names[0]], *self.in_place_of(_ROWS[names[0]], names[1:]))
 
-    def _is_rare(self, name: str) -> bool:
-        if name not in self._rare:
-            beyond = sa.select(_ROWS[name].c.entry).where(self._tests[name]).offset(_RARE).limit(1)
-            self._rare[name] = self._connection.scalar(beyond) is None
-        return self._rare[name]
+    def _having(self, name: str) -> set[int] | None:
+        """The entries that pass this one filter, from its index alone. None if they are many."""
+        if name not in self._few:
+            if name == "owner":
+                chosen = sa.select(entries.c.number.label("entry")).where(entries.c.owner.in_(self.chosen[name]))
+            else:
+                chosen = sa.select(_ROWS[name].c.entry).where(self._tests[name])
+            rows = sa.cast(chosen.limit(_RARE + 1).subquery().c.entry, sa.Text)
+            numbers = numbers_in(self._connection.scalar(sa.select(sa.func.aggregate_strings(rows, ","))))
+            self._few[name] = set(numbers) if len(numbers) <= _RARE else None
+        return self._few[name]
 
     def _test(self, name: str, spellings: Sequence[str]) -> Condition:
         row, kinds = _ROWS[name].c, KINDS[name]

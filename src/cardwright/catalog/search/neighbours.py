@@ -7,11 +7,10 @@ import threading
 from typing import Protocol
 
 import numpy as np
-import orjson
 import sqlalchemy as sa
 
 from cardwright.catalog.search.model import Vectors
-from cardwright.catalog.search.tables import embedded, vectors
+from cardwright.catalog.search.tables import embedded, numbers_in, vectors
 from cardwright.catalog.search.vectors import as_halfvec, unpacked
 
 # CASE, because a vector of another model may have another width, which is an error to compare.
@@ -33,7 +32,7 @@ class InPostgres:
 
     def near(self, connection: sa.Connection, vector: Vectors, floor: float) -> list[int]:
         listed = connection.scalar(_NEAR, {"model": self._model, "vector": as_halfvec(vector), "distance": -floor})
-        return list(dict.fromkeys(orjson.loads(f"[{listed or ''}]")))
+        return list(dict.fromkeys(numbers_in(listed)))
 
 
 class InMemory:

@@ -74,7 +74,7 @@ class Wording:
         self.namesakes = set(holders(self._connection, [self._whole_name])[0])
         held = dict.fromkeys(self.namesakes, math.inf)
         for batch in (rarest[:leading], rarest[leading:]):
-            self._add_holders(held, batch)
+            self._add_holders(held, batch, filters.shortlist())
             # Sorting is stable, so of equals the newest comes first.
             ranked = sorted(sorted(held, reverse=True), key=held.__getitem__, reverse=True)
             found = filters.first(ranked, most, *also)
@@ -82,11 +82,11 @@ class Wording:
                 break
         return found
 
-    def _add_holders(self, held: dict[int, float], batch: Sequence[str]) -> None:
+    def _add_holders(self, held: dict[int, float], batch: Sequence[str], shortlist: set[int] | None) -> None:
         worth = {term: self._rarity[term] for term in batch}
         worth |= {in_name(term): self._rarity[term] * _NAME_BONUS for term in batch}
         for value, numbers in zip(worth.values(), holders(self._connection, list(worth)), strict=True):
-            for number in numbers:
+            for number in numbers if shortlist is None else shortlist.intersection(numbers):
                 held[number] = held.get(number, 0) + value
 
     def scores(self, numbers: Iterable[int]) -> dict[int, float]:

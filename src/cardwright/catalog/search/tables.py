@@ -5,12 +5,15 @@ No table has a foreign key: checking one would make embedding wait for locked en
 
 import json
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
+import orjson
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
 from cardwright.catalog.store.tables import Number, OrderedText
+
+T = TypeVar("T")
 
 metadata = sa.MetaData()
 
@@ -71,9 +74,24 @@ def is_postgres(connection: sa.Connection) -> bool:
     return connection.dialect.name == "postgresql"
 
 
+class _Untyped(sa.types.UserDefinedType[str]):
+    cache_ok = True
+
+
+def constant(text: str, kind: sa.types.TypeEngine[T]) -> sa.Cast[T]:
+    """A value that PostgreSQL parses once. One that is cast from VARCHAR is parsed again for every row."""
+    return sa.cast(sa.literal(text, _Untyped()), kind)
+
+
+def numbers_in(listed: str | None) -> list[int]:
+    """Many numbers come from a database far more quickly as one value, joined by commas, than as rows."""
+    numbers: list[int] = orjson.loads(f"[{listed or ''}]")
+    return numbers
+
+
 def among(connection: sa.Connection, column: sa.ColumnElement[Any], numbers: Iterable[int]) -> sa.ColumnElement[bool]:
     """`column IN numbers` with one parameter, since both databases limit how many a statement has."""
     listed = json.dumps(list(numbers))
     if is_postgres(connection):
-        return column == sa.any_(sa.cast(sa.literal(f"{{{listed[1:-1]}}}"), postgresql.ARRAY(sa.BigInteger)))
+        return column == sa.any_(constant(f"{{{listed[1:-1]}}}", postgresql.ARRAY(sa.BigInteger)))
     return column.in_(sa.select(sa.column("value")).select_from(sa.func.json_each(listed)))

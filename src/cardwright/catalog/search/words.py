@@ -3,11 +3,10 @@
 import json
 from collections.abc import Sequence
 
-import orjson
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import TSQUERY
 
-from cardwright.catalog.search.tables import is_postgres
+from cardwright.catalog.search.tables import constant, is_postgres, numbers_in
 
 _fts5 = sa.table("search_words", sa.column("rowid"), sa.column("search_words"))
 _tsvectors = sa.table("search_words", sa.column("entry"), sa.column("terms"))
@@ -33,14 +32,14 @@ def put_words(connection: sa.Connection, entry: int, terms: Sequence[str]) -> No
 
 
 def holders(connection: sa.Connection, terms: Sequence[str]) -> list[list[int]]:
-    """For each term, all entries that hold it. Each list comes as one value, which is far quicker than rows."""
+    """For each term, all entries that hold it."""
     statement = _HOLDERS_TSVECTOR if is_postgres(connection) else _HOLDERS_FTS5
     lists = connection.scalars(statement, {"terms": json.dumps(list(terms), ensure_ascii=False)})
-    return [orjson.loads(f"[{listed or ''}]") for listed in lists]
+    return list(map(numbers_in, lists))
 
 
 def holding_any(connection: sa.Connection, terms: Sequence[str]) -> sa.Select[int]:
     if is_postgres(connection):
-        asked = sa.cast(sa.literal(" | ".join(f"'{term}'" for term in terms)), TSQUERY)
+        asked = constant(" | ".join(f"'{term}'" for term in terms), TSQUERY())
         return sa.select(_tsvectors.c.entry).where(_tsvectors.c.terms.bool_op("@@")(asked))
     return sa.select(_fts5.c.rowid).where(_fts5.c.search_words.match(" OR ".join(f'"{term}"' for term in terms)))
