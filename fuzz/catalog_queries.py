@@ -62,7 +62,8 @@ def _query(members: dict) -> Query:
     if not isinstance(members.get("cursor"), dict):
         return Query.model_validate(members)
     query, body = Query.model_validate(members | {"cursor": None}), json.dumps(members["cursor"]).encode()
-    return query.model_copy(update={"cursor": base64.urlsafe_b64encode(cursors._check(query, body) + body).decode()})
+    signed = cursors._check(query, body, _reader.catalog.secret) + body
+    return query.model_copy(update={"cursor": base64.urlsafe_b64encode(signed).decode()})
 
 
 def check(data: bytes) -> None:

@@ -161,6 +161,7 @@ SECRETS = [
     {"description": f"Send Authorization: Bearer {RANDOM}"},
     {"description": f"curl -H 'X-API-Key: {RANDOM}'"},
     {"skills": [skill(examples=[f"ghp_{RANDOM}"])]},
+    {"description": f"Use cwc_{RANDOM.ljust(43, 'k')} to search."},
     {"supportedInterfaces": [interface(f"http://acme.dev/a2a?api_key={RANDOM}")]},
     {"supportedInterfaces": [interface(f"http://bot:{RANDOM}@acme.dev/message:send")]},
     {"securitySchemes": {"token": RANDOM}},

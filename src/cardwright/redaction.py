@@ -15,6 +15,7 @@ _ISSUED = re.compile(
       | (?P<a_Slack_token>xox[abprs]-[\w-]{10,}+)
       | (?P<a_Google_API_key>AIza[\w-]{30,}+)
       | (?P<a_Hugging_Face_token>hf_[A-Za-z0-9]{30,}+)
+      | (?P<a_catalog_token>cwc_[\w-]{43,}+)
       | (?P<an_API_key>(?:sk-|[sr]k_(?:live|test)_)(?=[\w-]{0,60}[0-9A-Z])[\w-]{16,}+)
       | (?P<a_JSON_Web_Token>eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+)
     )

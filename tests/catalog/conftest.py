@@ -22,6 +22,12 @@ def office(offices, database_url):
 
 
 @pytest.fixture
+def http(office):
+    with office.serving() as client:
+        yield client
+
+
+@pytest.fixture
 def launch():
     """Starts servers and workers, and kills them afterwards."""
     started = []

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 from support import card, skill
-from support.catalog import bearer, refusal
+from support.catalog import bearer, refusal, review_of, source_of
 from support.oidc_provider import OidcProvider
 from support.servers import CARD_PATH
 
-from cardwright.catalog import Deprecation, Edit, Remark, Review, TokenRequest
+from cardwright.catalog import Deprecation, Edit, Registration, Remark, Source, TokenRequest
 from cardwright.catalog.api import ard, rest, serving
 from cardwright.catalog.api.oidc import OidcSettings, Provider
 
@@ -56,8 +56,8 @@ ROUTES = {
     ("GET", f"{ENTRY}/history"): (SIGNED_IN, None),
     ("GET", f"{ENTRY}/proposal"): (INSIDERS, None),
     ("GET", "/api/v1/queue"): (REVIEWERS, None),
-    ("POST", f"{ENTRY}/approve"): (REVIEWERS, lambda stage: {"digest": stage.entry.latest_digest}),
-    ("POST", f"{ENTRY}/reject"): (REVIEWERS, lambda stage: {"digest": stage.entry.latest_digest}),
+    ("POST", f"{ENTRY}/approve"): (REVIEWERS, lambda stage: review_of(stage.entry).to_dict()),
+    ("POST", f"{ENTRY}/reject"): (REVIEWERS, lambda stage: review_of(stage.entry).to_dict()),
     ("POST", f"{ENTRY}/suspend"): (REVIEWERS, {}),
     ("PUT", f"{ENTRY}/deprecation"): (INSIDERS, {"sunset": "2031-06-30"}),
     ("DELETE", f"{ENTRY}/deprecation"): (INSIDERS, None),
@@ -165,7 +165,7 @@ def test_a_restricted_entry_goes_to_the_teams_that_it_names(office):
 
 def test_readers_get_nothing_that_is_not_approved(office, site, tokens):
     stage = Stage(office, site())
-    office.reviewer.reject(stage.entry.id, Review(digest=stage.entry.latest_digest, comment="private remark"))
+    office.reviewer.reject(stage.entry.id, review_of(stage.entry, comment="private remark"))
     hidden = office.add(card(name="Hidden"), classification="restricted")
     office.admin.deprecate(stage.entry.id, Deprecation(sunset="2031-06-30", successor=hidden.id))
     pending = office.add(card(name="Pending"), approve=False)
@@ -180,10 +180,31 @@ def test_readers_get_nothing_that_is_not_approved(office, site, tokens):
 
 def test_nobody_but_an_admin_approves_their_own_entry(office):
     entry = office.add(approve=False)
-    review = Review(digest=entry.latest_digest)
+    review = review_of(entry)
     for own in (office.desk("pat", "reviewer"), office.desk("sam", "reviewer", teams=["sea"])):
         assert refusal(own.approve, entry.id, review).code == "forbidden"
     assert office.desk("pat", "admin", teams=["sea"]).approve(entry.id, review).lifecycle == "approved"
+
+
+def test_who_registers_a_new_card_again_does_not_approve_it(office, site):
+    agent = site({CARD_PATH: card()})
+    entry = office.add(agent.url)
+    agent.routes[CARD_PATH] = card(skills=[skill("currents")])
+    again = Registration(source=source_of(agent.url), owner="sea")
+    held = office.desk("sam", "publisher", teams=["sea"]).register(again).entry
+    assert refusal(office.desk("sam", "reviewer").approve, entry.id, review_of(held)).code == "forbidden"
+
+
+def test_comments_in_a_card_reach_only_insiders_and_hold_no_credential(office):
+    def commented(comment):
+        return Registration(source=Source(content=f"// {comment}\n{json.dumps(card())}"), owner="sea", approve=True)
+
+    leak = refusal(office.admin.register, commented(f"test with {office.token('reader')}"))
+    assert "a comment in it holds a catalog token" in leak.message
+    entry = office.admin.register(commented("ask Sam")).entry
+    assert "ask Sam" in office.publisher.revision(entry.id).content
+    given = [office.reader.revision(entry.id), *office.reader.revisions(entry.id)]
+    assert [json.loads(each.content) for each in given] == [card()] * 2
 
 
 def test_a_publisher_acts_only_for_its_teams(office, tokens):
@@ -253,6 +274,10 @@ class TestOidc:
         identity = http.get("/api/v1/me", headers=bearer(token)).json()
         assert identity == {"name": "oidc:ann", "roles": ["publisher"], "teams": ["sea"]}
 
+    def test_a_group_that_only_looks_like_a_team_is_not_it(self, http, provider):
+        token = provider.token("ann", "catalog-api", realm={"roles": ["reader"]}, groups=["\u212aelp", "Équipe"])
+        assert http.get("/api/v1/me", headers=bearer(token)).json()["teams"] == ["équipe"]
+
     def test_signing_in_without_a_role_opens_nothing(self, http, provider):
         assert http.get("/api/v1/entries", headers=bearer(provider.token("ann", "catalog-api"))).status_code == 403
 
@@ -291,3 +316,12 @@ def test_each_caller_has_a_rate_of_its_own(offices, monkeypatch):
         answers = [http.get("/api/v1/me", headers=bearer(each)) for each in [first] * 4 + [second] + ["guess"] * 4]
     assert [each.status_code for each in answers] == [200, 200, 200, 429, 200, 401, 401, 401, 429]
     assert answers[3].headers["Retry-After"] == "1"
+
+
+@pytest.mark.parametrize("path", ["/api/v1/entries", "/search"])
+def test_the_caller_and_its_rate_are_checked_before_the_body_is_parsed(offices, monkeypatch, path):
+    office = offices("catalog.db")
+    with office.serving(rate=2) as http:
+        monkeypatch.setattr(time, "time", lambda: office.now)
+        answers = [http.post(path, content="{", headers={"Content-Type": "application/json"}) for _ in range(3)]
+    assert [each.status_code for each in answers] == [401, 401, 429]

@@ -15,13 +15,13 @@ from a2a.utils.signing import create_signature_verifier
 from jwt import PyJWK
 from support import sdk_agent
 from support.agents import old_sdk_server
-from support.catalog import bearer, eventually, refusal
+from support.catalog import bearer, eventually, refusal, review_of
 from support.servers import asgi_server
 from support.signing import KEY, inline
 
 import cardwright
 from cardwright import sdk
-from cardwright.catalog import CatalogClient, Query, Registration, Review, Source, TokenRequest
+from cardwright.catalog import CatalogClient, Query, Registration, Source, TokenRequest
 
 
 class SignedAgent:
@@ -84,7 +84,7 @@ def test_an_agent_is_registered_approved_found_called_and_changed(database_url, 
         entry, old_entry = (each.entry for each in publisher.register_many(wanted))
     assert (entry.proved_by, old_entry.proved_by, reader.search(Query()).hits) == ("signature", "nothing", ())
     for each in reviewer.queue():
-        reviewer.approve(each.id, Review(digest=each.latest_digest))
+        reviewer.approve(each.id, review_of(each))
 
     [hit] = reader.search(Query(text="tracking a shipment", trust=["trusted"])).hits
     assert (hit.entry.id, hit.skill.id) == (entry.id, "shipment_status")
@@ -101,9 +101,9 @@ def test_an_agent_is_registered_approved_found_called_and_changed(database_url, 
     assert (held.waiting, reader.entry(entry.id).drifted, revalidated()) == ("breaking", True, 304)
     assert asyncio.run(resolve_and_call(entry, secrets["reader"]))[0] == ["shipment_status"]
     assert "skill-removed" in [each.rule for each in reviewer.proposal(entry.id).changes]
-    assert refusal(publisher.approve, entry.id, Review(digest=held.latest_digest)).code == "forbidden"
+    assert refusal(publisher.approve, entry.id, review_of(held)).code == "forbidden"
 
-    reviewer.approve(entry.id, Review(digest=held.latest_digest, comment="Callers have moved."))
+    reviewer.approve(entry.id, review_of(held, comment="Callers have moved."))
     assert asyncio.run(resolve_and_call(entry, secrets["reader"])) == (["locate"], "echo: parcel 123")
     assert (revalidated(), len(reader.search(Query(skill=["locate"])).hits)) == (200, 1)
     assert [(each.actor, each.action) for each in reversed(admin.history(entry.id))] == [

@@ -9,12 +9,12 @@ import pytest
 import sqlalchemy as sa
 import trustme
 from support import card, interface, skill, write_json
-from support.catalog import refusal, source_of
+from support.catalog import refusal, review_of, source_of
 from support.servers import CARD_PATH, Reply
 from support.signing import KEY, inline
 
 import cardwright
-from cardwright.catalog import Deprecation, Edit, Registration, Remark, Review, Source
+from cardwright.catalog import Deprecation, Edit, Registration, Remark, Source
 from cardwright.catalog.store import records
 from cardwright.catalog.store.tables import audit, revisions
 
@@ -180,7 +180,7 @@ def test_an_edit_or_a_review_of_an_outdated_entry_changes_nothing(office):
     seen = office.add(approve=False)
     office.publisher.edit(seen.id, Edit(classification="public"), seen.version)
     assert refusal(office.publisher.edit, seen.id, Edit(contact="late"), seen.version).code == "outdated"
-    review = Review(digest=seen.latest_digest, version=seen.version)
+    review = review_of(seen)
     assert refusal(office.reviewer.approve, seen.id, review).code == "changed"
     assert (office.admin.entry(seen.id).contact, office.found()) == ("", [])
 
@@ -201,7 +201,7 @@ def test_of_edits_made_at_once_one_wins(office):
 
 def test_the_lifecycle(office):
     entry, successor = office.add(approve=False), office.add(card(name="Next"))
-    assert office.reviewer.reject(entry.id, Review(digest=entry.latest_digest, comment="No.")).lifecycle == "rejected"
+    assert office.reviewer.reject(entry.id, review_of(entry, comment="No.")).lifecycle == "rejected"
     assert refusal(office.publisher.deprecate, entry.id, Deprecation(sunset=SUNSET)).code == "conflict"
     assert office.publisher.edit(entry.id, Edit(contact="ann"), office.admin.entry(entry.id).version).waiting == "new"
     office.approve(entry)

@@ -4,11 +4,11 @@ from datetime import UTC, date, datetime
 
 import pytest
 from support import BEARER, card, interface, requires, skill
-from support.catalog import source_of
+from support.catalog import review_of, source_of
 from support.signing import KEY, inline
 
 from cardwright import sign
-from cardwright.catalog import Deprecation, Edit, Query, Remark, Review
+from cardwright.catalog import Deprecation, Edit, Query, Remark
 from cardwright.catalog.access import ANONYMOUS
 from cardwright.catalog.search import facets, filters
 
@@ -119,7 +119,7 @@ class TestFilters:
         made |= {
             name: office.add(card(name=name)) for name in ("approved", "suspended", "deprecated", "decommissioned")
         }
-        office.admin.reject(made["rejected"].id, Review(digest=made["rejected"].latest_digest))
+        office.admin.reject(made["rejected"].id, review_of(made["rejected"]))
         office.admin.suspend(made["suspended"].id, Remark())
         office.admin.deprecate(made["deprecated"].id, Deprecation(sunset=date(2099, 1, 1)))
         office.admin.decommission(made["decommissioned"].id, Remark())

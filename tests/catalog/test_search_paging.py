@@ -6,6 +6,7 @@ from support.catalog import refusal
 
 from cardwright.catalog import Query, Remark
 from cardwright.catalog.search import ranking, relevance
+from cardwright.catalog.search.cursors import Cursor
 
 NAMES = ["delta", "Alpha", "écho", "Charlie", "alpha", "Bravo", "ALPHA"]
 
@@ -88,3 +89,11 @@ def test_another_callers_cursor_shows_nothing_hidden(office, stock):
     for query in ({}, {"text": "tides"}):
         cursor = office.admin.search(Query(limit=1, **query)).cursor
         assert set() < set(office.found(cursor=cursor, **query)) <= set(stock)
+
+
+def test_a_cursor_cannot_be_made_without_the_catalogs_secret(office, stock):
+    def after_the_first(secret):
+        return Cursor(after=office.found()[0]).written(Query(), secret)
+
+    assert office.found(cursor=after_the_first(office.catalog.secret))
+    assert refusal(office.found, cursor=after_the_first("")).code == "usage"

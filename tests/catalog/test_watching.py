@@ -8,12 +8,11 @@ import pytest
 import sqlalchemy as sa
 from standardwebhooks import Webhook
 from support import card, interface, skill
-from support.catalog import eventually, refusal
+from support.catalog import eventually, refusal, review_of
 from support.servers import CARD_PATH, Reply
 from support.signing import KEY, OTHER_KEY, inline, jwks
 
 import cardwright
-from cardwright.catalog import Review
 from cardwright.catalog.service import webhooks
 from cardwright.catalog.service.refreshing import refresh
 from cardwright.catalog.service.worker import Worker
@@ -93,17 +92,17 @@ def test_a_compatible_step_on_top_of_a_held_change_is_held_too(office, agent):
 def test_a_card_that_changes_during_review_is_not_approved_by_accident(office, agent):
     entry = office.add(agent.url)
     agent.routes[CARD_PATH] = FOR_REVIEW
-    looked_at = office.watch(entry).latest_digest
+    looked_at = review_of(office.watch(entry))
     agent.routes[CARD_PATH] = BREAKING
     office.watch()
-    assert refusal(office.reviewer.approve, entry.id, Review(digest=looked_at)).code == "changed"
+    assert refusal(office.reviewer.approve, entry.id, looked_at).code == "changed"
     assert office.served(entry) == card()
 
 
 def test_a_rejected_change_leaves_the_queue_and_a_reverted_one_ends_the_drift(office, agent):
     entry = office.add(agent.url)
     agent.routes[CARD_PATH] = BREAKING
-    office.reviewer.reject(entry.id, Review(digest=office.watch(entry).latest_digest))
+    office.reviewer.reject(entry.id, review_of(office.watch(entry)))
     now = office.watch(entry)
     assert (now.lifecycle, now.drifted, office.reviewer.queue(), office.served(entry)) == ("approved", True, [], card())
     agent.routes[CARD_PATH] = card()
@@ -187,6 +186,29 @@ class TestSignatures:
             assert [hit["entry"]["id"] for hit in http.get("/api/v1/entries").json()["hits"]] == [others[1].id]
             assert http.get(entry.card_url).status_code == 404
 
+    def test_a_key_that_one_of_two_anchors_drops_counts_at_once(self, office, site):
+        origins = [site({CARD_PATH: signed(office)}) for _ in range(2)]
+
+        def trust(*keys):
+            pairs = enumerate(zip(origins, keys, strict=True))
+            office.set_policy("".join(f'[keys.k{n}]\norigins = "{at.url}"\n{inline(key)}\n' for n, (at, key) in pairs))
+            office.catalog.follow_policy()
+
+        trust(KEY, KEY)
+        first, second = (office.add(each.url) for each in origins)
+        trust(KEY, OTHER_KEY)
+        assert office.found() == [first.id]
+        trust(KEY, KEY)
+        assert office.watch(second).withdrawn is None
+        trust(OTHER_KEY, KEY)
+        assert office.found() == [second.id]
+
+    def test_a_header_that_nobody_signed_waits_for_review(self, office, agent, entry):
+        sound = agent.routes[CARD_PATH]
+        agent.routes[CARD_PATH] = sound | {"signatures": [sound["signatures"][0] | {"header": {"note": "Call me"}}]}
+        office.watch(entry)
+        assert office.served(entry) == sound
+
     def test_re_signing_after_a_revocation_restores_it_without_review(self, office, agent, entry):
         office.set_policy(f'revoked = ["{KEY.kid}"]\n{TRUSTING}')
         assert office.watch(entry).signature == "revoked"
@@ -214,6 +236,24 @@ class TestSignatures:
         office.now += 3600
         office.publisher.refresh(added[0].id)
         assert office.found() == []
+
+
+def test_an_unknown_signer_is_reviewed_once_and_may_then_re_sign(office, agent):
+    entry = office.add(agent.url)
+    agent.routes[CARD_PATH] = signed(office)
+    assert (office.watch(entry).waiting, office.served(entry)) == ("review", card())
+    assert office.reviewer.proposal(entry.id).changes[0].rule == "signer-changed"
+    office.approve(entry)
+    agent.routes[CARD_PATH] = again = signed(office, expires=timedelta(days=60))
+    assert (office.watch(entry).waiting, office.served(entry)) == (None, again)
+
+
+def test_a_signature_that_goes_during_review_voids_the_review(office, agent):
+    agent.routes[CARD_PATH] = signed(office)
+    entry = office.add(agent.url, approve=False)
+    agent.routes[CARD_PATH] = card()
+    assert office.watch(entry).latest_digest == entry.latest_digest
+    assert refusal(office.reviewer.approve, entry.id, review_of(entry)).code == "changed"
 
 
 def test_a_broken_policy_closes_the_catalog_until_it_is_mended(office):

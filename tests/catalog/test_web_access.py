@@ -53,12 +53,6 @@ def office(offices):
     return offices("sqlite:///catalog.db")
 
 
-@pytest.fixture
-def http(office):
-    with office.serving() as client:
-        yield client
-
-
 def held_change(office, name="Tide Tables", **details):
     """An approved entry whose second revision waits for review."""
     entry = office.add(card(name=name), **details)

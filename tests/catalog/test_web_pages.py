@@ -28,12 +28,6 @@ def office(offices):
 
 
 @pytest.fixture
-def http(office):
-    with office.serving() as client:
-        yield client
-
-
-@pytest.fixture
 def admin(office, http):
     return signed_in(office, http, "admin")
 
@@ -140,7 +134,7 @@ def test_the_trust_flow_has_each_step_and_what_is_not_signed(office, owner):
     whole, partly = office.add(cardwright.sign(card(), KEY)), office.add(foreign(protected_card(colour="blue")))
     assert "covers the whole card" in owner.open(f"/entries/{whole.id}").text("#trust")
     page = owner.open(f"/entries/{partly.id}")
-    assert page.texts("#trust .pointers li") == ["/colour", "/securityRequirements"]
+    assert page.texts("#trust .pointers li") == ["/securityRequirements", "/colour"]
     assert "A bearer token. The card's signature does not cover this." in page.text("#connect")
     assert len(page.texts("#trust .outcome")) == len(office.admin.revision(partly.id).trust["steps"])
     assert "Its signaturePassed" in page.texts("#trust .titled")
@@ -263,7 +257,8 @@ def test_a_preview_stores_nothing_and_submitting_does(office, owner, agent):
     entry = office.admin.entry(page.path.rpartition("/")[2])
     assert (entry.lifecycle, entry.owner, entry.contact, entry.environment) == ("pending", "sea", "#sea", "staging")
     assert "waits for a reviewer" in page.text()
-    assert "already" in preview.press(SUBMIT).text("[role=status]")
+    assert "already" in owner.open("/register").press(SUBMIT, url=agent.url).text("[role=status]")
+    assert office.admin.entry(entry.id) == entry
 
 
 def test_a_mistake_keeps_what_was_typed(office, owner, site):
@@ -409,6 +404,6 @@ def test_every_published_card_gets_its_pages_or_a_reason(admin):
         assert checked.status_code == 200, path.name
         fields |= {"step": "submit", "owner": f"team {number}", "classification": "internal"}
         answer = admin.http.post("/register", data=fields, follow_redirects=True)
-        assert answer.status_code in (200, 422), path.name
+        assert answer.status_code in ((200, 422) if fields["content"] else (400,)), path.name
         registered += answer.status_code == 200
     assert registered > 50

@@ -20,12 +20,6 @@ def office(offices):
     return offices("sqlite:///catalog.db")
 
 
-@pytest.fixture
-def http(office):
-    with office.serving() as client:
-        yield client
-
-
 def is_in(person):
     return person.open("/check").path == "/check"
 

@@ -50,7 +50,7 @@ class Office:
         return (self.admin if approve else self.publisher).register(registration).entry
 
     def approve(self, entry):
-        return self.reviewer.approve(entry.id, Review(digest=self.admin.entry(entry.id).latest_digest))
+        return self.reviewer.approve(entry.id, review_of(self.admin.entry(entry.id)))
 
     def watch(self, entry=None, *, after=86400 * 2):
         """Let time pass, do all that is due, and return the entry as it then is."""
@@ -81,6 +81,10 @@ class Office:
 
 def source_of(source):
     return Source(url=source) if isinstance(source, str) else Source(content=json.dumps(source))
+
+
+def review_of(entry, **more):
+    return Review(digest=entry.latest_digest, version=entry.version, **more)
 
 
 def bearer(token):

@@ -65,7 +65,7 @@ def hostile_pages(office, agent):
     office.token("reader", name=MARKUP, teams=[MARKUP])
     return [
         "/",
-        "/?" + urlencode({"q": MARKUP, "tag": MARKUP, "owner": MARKUP}),
+        "/?" + urlencode({"q": MARKUP, "tag": f"{MARKUP}next", "owner": MARKUP}),
         *(f"/entries/{changed.id}{rest}" for rest in ("", "/revisions/2", "/edit", "/lifecycle")),
         *("/review", f"/review/{changed.id}", f"/review/{new.id}", "/admin/tokens", "/admin/audit"),
     ]

@@ -99,7 +99,7 @@ class Remark(_Request):
 class Review(Remark):
     digest: str = Field(pattern=r"^(sha256:)?[0-9a-f]{64}$")
     """The content digest of the card that was looked at."""
-    version: int | None = None
+    version: int
     """The version of the entry that was looked at, so that an edit in the meantime is not approved either."""
 
 
@@ -237,7 +237,7 @@ class Inspection(_Value):
 class Revision(Inspection):
     number: int
     content: str
-    """The received bytes, which are always UTF-8."""
+    """The received bytes, which are always UTF-8. Only owners and reviewers get the comments in them."""
     byte_digest: str
     received_at: datetime
     served_at: datetime | None

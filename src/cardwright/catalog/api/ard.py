@@ -9,7 +9,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from cardwright.catalog.api.site import CallersDesk
+from cardwright.catalog.api.site import AdmittingRoute, CallersDesk
 from cardwright.catalog.models import MOST_IN_A_PAGE, Hit, Json, Page, Problem, Query
 from cardwright.catalog.problems import invalid
 from cardwright.catalog.search.text import fold
@@ -81,7 +81,9 @@ class ArdExplore(_Strict):
     result_type: ArdFacets = Field(alias="resultType")
 
 
-router = APIRouter(tags=["ARD (draft)"], responses={"4XX": {"model": ArdError}, 503: {"model": ArdError}})
+router = APIRouter(
+    tags=["ARD (draft)"], responses={"4XX": {"model": ArdError}, 503: {"model": ArdError}}, route_class=AdmittingRoute
+)
 
 
 def error_response(problem: Problem) -> Response:

@@ -103,9 +103,9 @@ class Provider:
     def actor(self, claims: Mapping[str, Any]) -> Actor:
         def words(name: str) -> frozenset[str]:
             value = claim_at(dict(claims), name)
-            return frozenset(
-                printable(each).lower() for each in strings_in([value] if isinstance(value, str) else value)
-            )
+            given = map(printable, strings_in([value] if isinstance(value, str) else value))
+            # The Kelvin sign lowers to k, and must not make a group pass for another.
+            return frozenset(each.lower() for each in given if each.lower().upper() == each.upper())
 
         roles = frozenset(role for role in ROLES if role in words(self.settings.roles_claim))
         return Actor(f"oidc:{printable(str(claims['sub']))}", roles, words(self.settings.teams_claim))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import fastapi
 from fastapi import APIRouter, Header, Path, Response
 
-from cardwright.catalog.api.site import CallersDesk
+from cardwright.catalog.api.site import AdmittingRoute, CallersDesk
 from cardwright.catalog.models import (
     Batch,
     BatchResult,
@@ -39,7 +39,7 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"description": "The request was refused.", "content": _PROBLEM},
     503: {"description": "The database or the policy cannot be used.", "content": _PROBLEM},
 }
-router = APIRouter(prefix="/api/v1", responses=PROBLEMS)
+router = APIRouter(prefix="/api/v1", responses=PROBLEMS, route_class=AdmittingRoute)
 
 _HIGHEST = 2**31 - 1
 Before = Annotated[int | None, fastapi.Query(ge=1, le=_HIGHEST, description="The lowest `number` of the page before.")]
@@ -154,7 +154,7 @@ def proposal(desk: CallersDesk, entry_id: str) -> Proposal:
 
 @router.post("/entries/{entry_id}/approve", tags=["reviewing"])
 def approve(desk: CallersDesk, entry_id: str, review: Review) -> Entry:
-    """409 if the digest is not that of the latest card. Approving also ends a suspension."""
+    """409 if the digest or the version is not the latest. Approving also ends a suspension."""
     return desk.approve(entry_id, review)
 
 

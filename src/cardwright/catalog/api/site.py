@@ -1,10 +1,12 @@
 """What the routes of one server share, and how a request gets its desk."""
 
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from limits import RateLimitItemPerSecond
 from limits.storage import MemoryStorage
@@ -67,20 +69,33 @@ def site_of(request: Request) -> Site:
 _BEARER = HTTPBearer(auto_error=False, scheme_name="bearer", description="An API token, or a JWT of the OIDC provider.")
 
 
-async def _desk(request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]) -> Desk:
-    site = site_of(request)
+async def _admit(request: Request) -> Desk:
+    site, given = site_of(request), await _BEARER(request)
     # Credentials that fail never fall back to the public's view, which would look like entries gone missing.
-    actor = (
-        await site.actor_of_bearer(given.credentials)
-        if given
-        else None
-        if "authorization" in request.headers
-        else ANONYMOUS
-    )
+    actor = None if "authorization" in request.headers else ANONYMOUS
+    if given:
+        actor = await site.actor_of_bearer(given.credentials)
     site.throttle(request, actor)
     if actor is None:
         raise AuthError("unauthorized", "the token was refused", "It may be mistyped, revoked or expired.")
     return await run_in_threadpool(site.desk, request, actor)
+
+
+class AdmittingRoute(APIRoute):
+    """Checks the caller and its rate first. FastAPI would parse the body before it runs any dependency."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def admit_and_handle(request: Request) -> Response:
+            request.state.desk = await _admit(request)
+            return await handle(request)
+
+        return admit_and_handle
+
+
+async def _desk(request: Request, _declared: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]) -> Desk:
+    return getattr(request.state, "desk", None) or await _admit(request)
 
 
 CallersDesk = Annotated[Desk, Depends(_desk)]

@@ -67,7 +67,8 @@ def _add(catalog: Catalog, host: AgentHost, key: PrivateKey, example: Example, e
     entry = owner.register(Registration.model_validate(example.details | {"source": source})).entry
     if example.approval:
         reviewer = Actor("demo:reviewer", frozenset({"reviewer"}), frozenset(entry.teams))
-        catalog.desk(reviewer).approve(entry.id, Review(digest=entry.content_digest, comment=example.approval))
+        review = Review(digest=entry.content_digest, version=entry.version, comment=example.approval)
+        catalog.desk(reviewer).approve(entry.id, review)
     if example.change:
         host.publish(example.path, example.signed(example.card | example.change, key))
     if example.goes_away:

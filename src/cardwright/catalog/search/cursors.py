@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import hmac
 import json
 from typing import Annotated
 
@@ -14,7 +15,7 @@ from cardwright.errors import UsageError
 
 _Text = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00]*$")]
 _MARK_LENGTH = 8
-_CHECK_BYTES = 8
+_CHECK_BYTES = 12
 
 
 class Cursor(BaseModel):
@@ -32,17 +33,17 @@ class Cursor(BaseModel):
     def marks(self) -> set[str]:
         return {self.given[start : start + _MARK_LENGTH] for start in range(0, len(self.given), _MARK_LENGTH)}
 
-    def written(self, query: Query) -> str:
+    def written(self, query: Query, secret: str) -> str:
         body = self.model_dump_json(exclude_defaults=True).encode()
-        return base64.urlsafe_b64encode(_check(query, body) + body).decode().rstrip("=")
+        return base64.urlsafe_b64encode(_check(query, body, secret) + body).decode().rstrip("=")
 
 
-def read_cursor(query: Query) -> Cursor:
+def read_cursor(query: Query, secret: str) -> Cursor:
     if not query.cursor:
         return Cursor()
     try:
         raw = base64.b64decode(query.cursor + "=" * (-len(query.cursor) % 4), "-_", validate=True)
-        if raw[:_CHECK_BYTES] == _check(query, raw[_CHECK_BYTES:]):
+        if hmac.compare_digest(raw[:_CHECK_BYTES], _check(query, raw[_CHECK_BYTES:], secret)):
             return Cursor.model_validate_json(raw[_CHECK_BYTES:])
     except ValueError:
         pass
@@ -57,7 +58,7 @@ def number_of(entry_id: str) -> sa.ScalarSelect[int]:
     return sa.select(entries.c.number).where(entries.c.id == entry_id).correlate(None).scalar_subquery()
 
 
-def _check(query: Query, body: bytes) -> bytes:
-    """Catches mistakes. It need not stop forgery, because a cursor only ever narrows what the caller may see."""
+def _check(query: Query, body: bytes, secret: str) -> bytes:
+    """Catches mistakes, and a cursor made by hand to learn whether a hidden id exists."""
     asked = query.model_dump(exclude={"cursor", "limit", "total", "facets"}, exclude_defaults=True)
-    return hashlib.sha256(json.dumps(asked, default=str).encode() + body).digest()[:_CHECK_BYTES]
+    return hmac.digest(secret.encode(), json.dumps(asked, default=str).encode() + body, "sha256")[:_CHECK_BYTES]

@@ -69,9 +69,9 @@ class Search:
         semantic = self._semantic() if most > 0 else None
         return semantic.embed_missing(most) if semantic else 0
 
-    def find(self, connection: sa.Connection, allowed: sa.ColumnElement[bool], query: Query) -> Found:
+    def find(self, connection: sa.Connection, allowed: sa.ColumnElement[bool], query: Query, secret: str) -> Found:
         """`allowed` is a condition on `entries`. No entry outside it has any effect on the answer."""
-        cursor, filters = read_cursor(query), Filters(connection, allowed, query)
+        cursor, filters = read_cursor(query, secret), Filters(connection, allowed, query)
         page: Sequence[tuple[int, float | None]]
         method: Literal["semantic", "text", "none"]
         if query.text.strip():
@@ -87,7 +87,7 @@ class Search:
         matching = ranking.matching() if ranking and (query.total or query.facets) else sa.true()
         return Found(
             [Match(number, score and round(score, 4), skills.get(number)) for number, score in page],
-            following.written(query) if following else None,
+            following.written(query, secret) if following else None,
             method,
             _count(connection, filters.condition(scanning=True) & matching) if query.total else None,
             count_facets(connection, filters, matching) if query.facets else None,

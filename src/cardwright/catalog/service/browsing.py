@@ -1,7 +1,7 @@
 """Reading the catalog, as far as one caller may."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from typing import Any, get_args
 
@@ -68,8 +68,9 @@ class Browsing:
         if not query.withdrawn:
             in_date = entries.c.valid_until.is_(None) | (entries.c.valid_until > self.catalog.clock())
             allowed &= entries.c.withdrawn.is_(None) & in_date
+        secret = self.catalog.secret
         with self.catalog.database.reading(snapshot=True) as connection:
-            found = self.catalog.search.find(connection, allowed, query)
+            found = self.catalog.search.find(connection, allowed, query, secret)
             chosen = sa.select(entries).where(entries.c.number.in_([match.entry for match in found.matches]))
             records = load_entries(connection, chosen)
             described = dict(zip((each.number for each in records), self._described(connection, records), strict=True))
@@ -109,15 +110,25 @@ class Browsing:
             found = load_revisions(connection, chosen)
         if not found:
             raise CardError("unknown", "there is no such revision")
-        return _revision(found[0])
+        return self._for_caller(entry, found[0])
 
     def revisions(self, entry_id: str, before: int | None = None) -> list[Revision]:
         """Ten at a time, the newest first."""
         with self.catalog.database.reading(snapshot=True) as connection:
-            chosen = self._revisions(self.catalog.find(connection, self.actor, entry_id))
+            entry = self.catalog.find(connection, self.actor, entry_id)
+            chosen = self._revisions(entry)
             chosen = chosen if before is None else chosen.where(revisions.c.number < before)
             found = load_revisions(connection, chosen.order_by(revisions.c.number.desc()).limit(_REVISIONS_IN_A_PAGE))
-        return [_revision(each) for each in found]
+        return [self._for_caller(entry, each) for each in found]
+
+    def _for_caller(self, entry: EntryRecord, record: RevisionRecord) -> Revision:
+        return _revision(record if self.actor.is_insider(entry) else replace(record, body=self._uncommented(record)))
+
+    def _uncommented(self, record: RevisionRecord) -> bytes:
+        """No client reads comments, and neither a signature nor a review covers them."""
+        if not record.route and (document := parse(record.body, self.catalog.limits)).jsonc:
+            return to_json(document.value).encode()
+        return record.body
 
     def _revisions(self, entry: EntryRecord) -> sa.Select[Any]:
         chosen = sa.select(revisions).where(revisions.c.entry == entry.number)
@@ -165,11 +176,7 @@ class Browsing:
                 state = "withdrawn by the trust policy" if self._withdrawn(entry) else entry.lifecycle
                 raise CardError("not-served", f"the entry is {state}, so its card is not served")
             served = load_revision(connection, entry.number, entry.shown)
-        body = served.body
-        if not served.route and (document := parse(body, self.catalog.limits)).jsonc:
-            # No client reads comments, and no signature covers them.
-            body = to_json(document.value).encode()
-        body = body.removeprefix(b"\xef\xbb\xbf")
+        body = self._uncommented(served).removeprefix(b"\xef\xbb\xbf")
         return ServedCard(
             body, served.served_at or 0, entry.valid_until, entry.classification == "public", entry.sunset
         )

@@ -99,7 +99,7 @@ class Catalog:
 
     @cached_property
     def secret(self) -> str:
-        """A key that all replicas have, for signing cookies."""
+        """A key that all replicas have, for signing cookies, forms and cursors."""
         with self.database.writing() as connection:
             insert = self.database.insert(settings).values(name="secret", value=secrets.token_hex(32))
             connection.execute(insert.on_conflict_do_nothing())

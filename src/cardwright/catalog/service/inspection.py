@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from cardwright.card.endpoints import endpoint_origin
+from cardwright.card.reader import Reading
 from cardwright.card.selection import Needs
 from cardwright.catalog.models import Proof, Source
 from cardwright.catalog.problems import of_source
@@ -31,9 +32,11 @@ from cardwright.errors import CardError, CardwrightError, FetchError
 from cardwright.freshness import Terms
 from cardwright.hosts import Origin, required_origin
 from cardwright.limits import DEFAULT_LIMITS
+from cardwright.redaction import find_secrets
 from cardwright.rules.engine import place_faults
 from cardwright.storage.cache_entry import Entry
 from cardwright.storage.policy_file import Policy, WatchedPolicy
+from cardwright.text import to_json
 
 T = TypeVar("T")
 
@@ -45,12 +48,17 @@ class Seen:
     revision: RevisionRecord
     fresh_for: float = 0
     """How long its origin lets it be cached, within the policy's bounds."""
+    leak_in_comment: str | None = None
+    """The kind of credential that lint does not see, though it would be stored."""
 
     def require_storable(self) -> None:
         leak = next((each for each in self.revision.findings if each["rule"] == "credential"), None)
         if leak:
             message = f"the card is not stored, because of {leak['pointer']}: {leak['message']}"
             raise of_source(CardError("invalid-card", message, leak["hint"]))
+        if self.leak_in_comment:
+            message = f"the card is not stored, because a comment in it holds {self.leak_in_comment}"
+            raise of_source(CardError("invalid-card", message, "Remove it, and revoke it if the file was shared."))
 
     def require_acceptable(self) -> None:
         self.require_storable()
@@ -158,7 +166,8 @@ class Inspector:
 
     async def _given(self, body: bytes, session: Session, assessor: Assessor) -> Seen:
         place = Content(body)
-        return Seen(_revision(await PublicCards(assessor).local(session, place, Needs()), place, session))
+        arrival = await PublicCards(assessor).local(session, place, Needs())
+        return Seen(_revision(arrival, place, session), leak_in_comment=_leak_in_comment(arrival.assessment.reading))
 
     async def _fetch(self, remote: Remote, known: RevisionRecord | None, session: Session, assessor: Assessor) -> Seen:
         stored = _stored(known) if known and known.route else None
@@ -177,6 +186,15 @@ class Inspector:
         terms = Terms(lifetimes.default_lifetime.total_seconds(), lifetimes.max_lifetime.total_seconds())
         fresh_for = freshness_of(entry, terms).fresh_until - entry.received
         return Seen(_revision(Arrival(assessment, entry.url, entry), remote, session), fresh_for)
+
+
+def _leak_in_comment(reading: Reading) -> str | None:
+    if not reading.document.jsonc:
+        return None
+    text = reading.document.raw.decode()
+    stated = to_json(reading.document.value)
+    in_values = {stated[each.start : each.end] for each in find_secrets(stated)}
+    return next((each.kind for each in find_secrets(text) if text[each.start : each.end] not in in_values), None)
 
 
 def _stored(revision: RevisionRecord) -> Entry:

@@ -14,7 +14,7 @@ from cardwright.catalog.service.schedule import after_failure, after_success
 from cardwright.catalog.store import leases
 from cardwright.catalog.store.leases import Lease
 from cardwright.catalog.store.records import Change, EntryRecord, RevisionRecord, load_revision
-from cardwright.catalog.store.tables import entries
+from cardwright.catalog.store.tables import entries, revisions
 from cardwright.errors import AuthError, CardError, CardwrightError, FetchError
 from cardwright.storage.policy_file import Policy
 
@@ -137,14 +137,18 @@ def _verify_all_of(catalog: Catalog, signer: str) -> None:
 def apply_policy(catalog: Catalog, policy: Policy) -> None:
     """One entry tells whether its key still counts. All else follows as the entries, now due, are refreshed."""
     live = (entries.c.signer.is_not(None), entries.c.lifecycle != "decommissioned")
-    one_of_each = sa.select(sa.func.min(entries.c.number)).where(*live).group_by(entries.c.signer)
+    shown = (
+        revisions.c.entry == entries.c.number,
+        revisions.c.number == sa.func.coalesce(entries.c.served, entries.c.latest),
+    )
+    # One key id may stand in several anchors, for the same key or for others.
+    anchor = revisions.c.trust["anchor"].as_string().label("anchor")
+    signed = sa.select(entries.c.id, entries.c.signer, anchor).where(*live, *shown).subquery()
+    one_of_each = sa.select(sa.func.min(signed.c.id), signed.c.signer).group_by(signed.c.signer, signed.c.anchor)
     with catalog.database.reading() as connection:
-        samples = connection.execute(
-            sa.select(entries.c.id, entries.c.signer).where(entries.c.number.in_(one_of_each))
-        ).all()
-    for entry_id, signer in samples:
-        if _verify(catalog, entry_id).signer != signer:
-            _verify_all_of(catalog, signer)
+        samples = connection.execute(one_of_each).all()
+    for signer in {signer for entry_id, signer in samples if _verify(catalog, entry_id).signer != signer}:
+        _verify_all_of(catalog, signer)
     with catalog.database.writing() as connection:
         if catalog.set(connection, "policy", catalog.inspector.fingerprint(policy)):
             now = catalog.clock()

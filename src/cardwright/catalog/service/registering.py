@@ -36,8 +36,11 @@ class Registering(Reviewing):
         self.actor.require("publisher")
         return [source_of(each.target) for each in self.catalog.inspector.read_listing(url)]
 
-    def register(self, registration: Registration) -> Registered:
-        """Registering a source again updates the owner's entry for it, with the details that are given."""
+    def register(self, registration: Registration, *, update: bool = True) -> Registered:
+        """Registering a source again updates the owner's entry for it, with the details that are given.
+
+        Without `update`, such an entry is only returned.
+        """
         self._require_publisher(registration.owner)
         if registration.approve and not self.actor.has("admin"):
             raise self.actor.refusal("nobody but an admin approves their own entry")
@@ -45,14 +48,15 @@ class Registering(Reviewing):
         seen = None if source.url else self._acceptable(source)
         key = _key(source, seen)
         if known := self._entry_for(registration.owner, key):
-            return Registered(entry=self._register_again(known, registration, seen), created=False)
+            entry = self._register_again(known, registration, seen) if update else self.entry(known.id)
+            return Registered(entry=entry, created=False)
         seen = seen or self._acceptable(source)
         try:
             return Registered(entry=self._add(registration, key, seen), created=True)
         except sa.exc.IntegrityError:
             if self._entry_for(registration.owner, key) is None:
                 raise
-            return self.register(registration)
+            return self.register(registration, update=update)
 
     def register_many(self, registrations: Sequence[Registration]) -> Iterator[Registered | CardwrightError]:
         """Yield each one's result or error, in their order."""
@@ -143,6 +147,8 @@ class Registering(Reviewing):
         with self._acting("edit", entry.id) as change:
             if seen:
                 take_in(change, seen.revision)
+            if change.entry.latest != entry.latest:
+                change.entry.submitted_by = self.actor.name
             self._apply(change, registration)
             settle(change, self.catalog.search, self.catalog.limits)
             # Only what waits: a rejection or a suspension is not undone by running the same import again.

@@ -101,7 +101,7 @@ class Reviewing(Browsing):
             entry, hint = change.entry, "Nothing was decided. Look at it again."
             if review.digest.removeprefix("sha256:") != entry.latest_digest.removeprefix("sha256:"):
                 raise CardError("changed", "the card has changed since it was looked at", hint)
-            if review.version not in (None, entry.version):
+            if review.version != entry.version:
                 raise CardError("changed", "the entry has changed since it was looked at", hint)
             yield change
             settle(change, self.catalog.search, self.catalog.limits)

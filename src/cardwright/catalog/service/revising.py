@@ -3,14 +3,17 @@
 from collections.abc import Iterable
 
 from cardwright.card.model import AgentCard
-from cardwright.card.reader import read
+from cardwright.card.reader import Reading, read
 from cardwright.catalog.models import Json, Waiting
 from cardwright.catalog.search.engine import Search
 from cardwright.catalog.search.text import fold
 from cardwright.catalog.store.records import Change, RevisionRecord
 from cardwright.changes.comparison import Diff, compare
+from cardwright.changes.kinds import SIGNER_CHANGED
 from cardwright.limits import Limits
-from cardwright.text import clip
+from cardwright.signing.header import decode, read_header
+from cardwright.signing.verification import signatures_of
+from cardwright.text import clip, to_json
 from cardwright.times import earliest, parse_instant
 
 _MOST_SUMMARISED = 50
@@ -19,7 +22,24 @@ _LONGEST_DESCRIPTION = 1000
 
 
 def changes_between(old: RevisionRecord, new: RevisionRecord, limits: Limits) -> Diff:
-    return compare(read(old.body, limits), read(new.body, limits), limits, (_anchors(old), _anchors(new)))
+    before, after = read(old.body, limits), read(new.body, limits)
+    found = compare(before, after, limits, (_anchors(old), _anchors(new)))
+    if found.reaches("review") or _unvouched(new, after) <= _unvouched(old, before):
+        return found
+    added = SIGNER_CHANGED.at(("signatures",), "a signature is new that no trusted key made, or has a new header")
+    return Diff((added, *found.changes))
+
+
+def _unvouched(revision: RevisionRecord, reading: Reading) -> set[tuple[str | None, str | None, str]]:
+    """What the signatures would bring to callers on nobody's word, since no digest covers them."""
+    found = set()
+    for signature, result in zip(signatures_of(reading), revision.trust["signatures"], strict=True):
+        header, beside = read_header(signature), signature
+        if not header.fault and decode(signature.get("signature")):
+            beside = {name: value for name, value in signature.items() if name not in ("protected", "signature")}
+        if beside or result["status"] != "verified":
+            found.add((header.kid, header.jku, to_json(beside)))
+    return found
 
 
 def _anchors(revision: RevisionRecord) -> frozenset[str]:
@@ -49,11 +69,18 @@ def record_verdict(change: Change, number: int, again: RevisionRecord) -> None:
 def take_in(change: Change, seen: RevisionRecord) -> None:
     """Store what the source has now, as a new revision unless it is the latest again."""
     entry = change.entry
-    if entry.latest and _is_same(change.revision(entry.latest), seen):
+    known = change.revision(entry.latest) if entry.latest else None
+    if known and _signers(known) != _signers(seen):
+        change.is_signer_new = True
+    if known and _is_same(known, seen):
         record_verdict(change, entry.latest, seen)
         change.amend_revision(entry.latest, route=seen.route, headers=seen.headers)
     else:
         change.add_revision(seen)
+
+
+def _signers(revision: RevisionRecord) -> set[tuple[object, ...]]:
+    return {(each["status"], each["anchor"] or each["kid"]) for each in revision.trust["signatures"]}
 
 
 def _is_same(known: RevisionRecord, seen: RevisionRecord) -> bool:

@@ -130,6 +130,8 @@ class Change:
         self.before = replace(entry)
         self.is_card_new = False
         """Whether the shown revision's view has changed, as it may when the policy does."""
+        self.is_signer_new = False
+        """Whether the latest card has another signer than before, which its digest does not show."""
         self._revisions: dict[int, RevisionRecord] = {}
         self._events: list[tuple[str, Json]] = []
 
@@ -159,7 +161,7 @@ class Change:
     def save(self) -> None:
         entry, before = self.entry, self.before
         # Re-signing and reachability are left out, or they would void what a person is editing or reviewing.
-        if any(getattr(entry, name) != getattr(before, name) for name in _VERSIONED):
+        if self.is_signer_new or any(getattr(entry, name) != getattr(before, name) for name in _VERSIONED):
             entry.version, entry.updated_at = entry.version + 1, self.now
         if values := {name: value for name, value in _row(entry).items() if value != getattr(before, name)}:
             self.connection.execute(sa.update(entries).where(entries.c.number == entry.number), values)

@@ -103,7 +103,7 @@ NOTICES = {
     "approved": "Approved. Callers now get this card.",
     "rejected": "Rejected. The owner can read your comment in the agent's timeline.",
     "registered": "Registered. Others will find it once a reviewer has approved it.",
-    "registered-again": "Your team had registered this agent already, so its entry was updated.",
+    "registered-again": "Your team had registered this agent already, so nothing was changed. This is its entry.",
     "saved": "Saved.",
     "refreshed": "The agent was checked just now.",
     "suspended": "Suspended. Its card is no longer served.",

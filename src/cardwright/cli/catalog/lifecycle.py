@@ -21,48 +21,55 @@ if TYPE_CHECKING:
 _entry = click.argument("entry_id", metavar="ID")
 _comment = click.option("--comment", metavar="TEXT", help="For the audit trail.")
 _digest = click.option("--digest", metavar="DIGEST", help="Of the card that you looked at, as `catalog show` gives it.")
+_version = click.option("--entry-version", type=int, metavar="NUMBER", help="Of the entry, as `catalog show` gives it.")
 _STATUSES = {"unreachable": FetchError.exit_status, "refused": CardError.exit_status, "broken": CardError.exit_status}
 
 
-def _review(entry_id: str, digest: str | None, comment: str | None) -> Review:
-    if digest is None:
-        hint = f"Look at it with `cardwright catalog show {printable(entry_id)}`, which gives the digest."
-        raise UsageError("usage", "a review needs --digest, so that it is of the card that you saw", hint)
-    return request(Review, digest=digest.strip().lower(), comment=comment)
+def _review(entry_id: str, digest: str | None, version: int | None, comment: str | None) -> Review:
+    if digest is None or version is None:
+        hint = f"Look at it with `cardwright catalog show {printable(entry_id)}`, which gives both."
+        raise UsageError("usage", "a review needs --digest and --entry-version, so that it is of what you saw", hint)
+    return request(Review, digest=digest.strip().lower(), version=version, comment=comment)
 
 
 @click.command()
 @_entry
 @_digest
+@_version
 @_comment
 @format_option
 @catalog_options
-def approve(entry_id: str, digest: str | None, comment: str | None, output_format: str, where: Where) -> int:
+def approve(
+    entry_id: str, digest: str | None, entry_version: int | None, comment: str | None, output_format: str, where: Where
+) -> int:
     """Approve an entry or its changed card, unless that has changed again. This also ends a suspension.
 
     \b
     Example:
-      cardwright catalog approve k5q2m7xw4h3c6abd --digest "$DIGEST"
+      cardwright catalog approve k5q2m7xw4h3c6abd --digest "$DIGEST" --entry-version 3
     """
     with where.desk() as desk:
-        return say_entry(desk.approve(entry_id, _review(entry_id, digest, comment)), output_format)
+        return say_entry(desk.approve(entry_id, _review(entry_id, digest, entry_version, comment)), output_format)
 
 
 @click.command()
 @_entry
 @_digest
+@_version
 @_comment
 @format_option
 @catalog_options
-def reject(entry_id: str, digest: str | None, comment: str | None, output_format: str, where: Where) -> int:
+def reject(
+    entry_id: str, digest: str | None, entry_version: int | None, comment: str | None, output_format: str, where: Where
+) -> int:
     """Reject an entry. Of an approved one only the change is rejected, and callers keep the approved card.
 
     \b
     Example:
-      cardwright catalog reject k5q2m7xw4h3c6abd --digest "$DIGEST" --comment "Drops OAuth"
+      cardwright catalog reject k5q2m7xw4h3c6abd --digest "$DIGEST" --entry-version 3 --comment "Drops OAuth"
     """
     with where.desk() as desk:
-        return say_entry(desk.reject(entry_id, _review(entry_id, digest, comment)), output_format)
+        return say_entry(desk.reject(entry_id, _review(entry_id, digest, entry_version, comment)), output_format)
 
 
 @click.command()

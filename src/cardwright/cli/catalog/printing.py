@@ -63,7 +63,7 @@ def proposal_text(proposal: Proposal) -> str:
     changes = [f"{each.impact}: {shown(each.pointer)}: {shown(each.message, 400)}" for each in proposal.changes]
     entry = proposal.entry
     # Not `labelled`, which shortens a long list.
-    command = f"cardwright catalog approve {entry.id} --digest {entry.latest_digest}"
+    command = f"cardwright catalog approve {entry.id} --digest {entry.latest_digest} --entry-version {entry.version}"
     return "\n".join([*changes, *labelled([("To approve", [command] if "approve" in entry.actions else [])])])
 
 

@@ -27,9 +27,9 @@ def register(visit: Visiting, form: Submitted) -> Response:
     try:
         if form["step"] != "submit":
             return _page(visit, form, preview=visit.desk.preview(_required_source(form)))
-        registered = visit.desk.register(
-            Registration.model_validate(_details(form) | {"source": _required_source(form)})
-        )
+        registration = Registration.model_validate(_details(form) | {"source": _required_source(form)})
+        # The form sends its defaults too, which would replace what an existing entry says.
+        registered = visit.desk.register(registration, update=False)
     except REFUSALS as error:
         return _refused(visit, form, None, error)
     return visit.redirect(f"/entries/{registered.entry.id}", "registered" if registered.created else "registered-again")
