@@ -7,6 +7,7 @@ from cardwright.card.model import AgentCard
 from cardwright.card.reader import Reading
 from cardwright.card.schema import Generation
 from cardwright.document.canonical import byte_digest, content_digest
+from cardwright.document.collector import collector_paused
 from cardwright.findings import Finding
 from cardwright.text import shown
 
@@ -22,6 +23,7 @@ class LoadedCard:
         return f"<{type(self).__name__} {shown(self.card.name, 60)!r}, A2A {self.generation}>"
 
     @cached_property
+    @collector_paused
     def card(self) -> AgentCard:
         return AgentCard.model_validate(self._reading.meaning)
 
