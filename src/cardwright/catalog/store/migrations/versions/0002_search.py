@@ -59,6 +59,8 @@ def upgrade() -> None:
     op.execute("CREATE TABLE search_words (entry bigint PRIMARY KEY, terms tsvector NOT NULL)")
     # Every search reads the whole pending list, which is 4 MB by default.
     op.execute("CREATE INDEX search_words_by_term ON search_words USING gin (terms) WITH (gin_pending_list_limit=128)")
+    # A value belongs to one kind. Taking the two as independent, the planner would think every common value rare.
+    op.execute("CREATE STATISTICS search_facts_pairs (mcv) ON kind, value FROM search_facts")
     op.execute("ALTER TABLE search_vectors ALTER passages SET STORAGE MAIN, ALTER points SET STORAGE MAIN")
     _use_pgvector_if_possible()
 
