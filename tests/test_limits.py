@@ -3,13 +3,11 @@
 A probe takes a number and says what happened. The numbers come from the page, so it cannot drift from the code.
 """
 
-import ast
 import contextlib
 import dataclasses
 import gzip
 import json
 import math
-import re
 import sqlite3
 import time
 from datetime import UTC, datetime
@@ -17,8 +15,9 @@ from pathlib import Path
 
 import pytest
 from joserfc import jwt
-from support import BEARER, ENDPOINT, ROOT, card, interface, old_card, protected_card, requires, skill, write_json
+from support import BEARER, ENDPOINT, card, interface, old_card, protected_card, requires, skill, write_json
 from support.children import MEMORY_BYTES, in_child
+from support.limits import STATED, Probes, capped
 from support.publishing import ask
 from support.resolving import Driven, decision, outcome
 from support.servers import CARD_PATH, Reply, Site, redirect
@@ -35,22 +34,8 @@ from cardwright.storage.locks import locked
 from cardwright.storage.pins import Pins
 from cardwright.times import parse_duration
 
-STATED = {
-    name: int(number.replace(",", ""))
-    for name, number in re.findall(r"^\| (.+?) \| ([\d,]+) \|", (ROOT / "docs" / "limits.md").read_text(), re.MULTILINE)
-}
 CACHED = {"Cache-Control": "max-age=600"}
-PROBES = {}
-
-
-def probe(row, at, past):
-    """Declare what a function gives at the number in that row of the page, and at the next one."""
-
-    def declare(function):
-        PROBES[function.__name__] = (row, at, past)
-        return function
-
-    return declare
+probe = Probes()
 
 
 def result_of(name, number):
@@ -399,21 +384,15 @@ def a_long_call(size):
     return "result" in answer
 
 
-def capped(function, *arguments):
-    ended = in_child(function, *arguments)
-    assert ended.status == 0, ended.err
-    return ast.literal_eval(ended.out)
-
-
 @pytest.mark.parametrize("past", [False, True], ids=["at", "past"])
-@pytest.mark.parametrize("name", PROBES)
+@pytest.mark.parametrize("name", probe)
 def test_a_limit(name, past):
-    row, *expected = PROBES[name]
+    row, *expected = probe[name]
     assert capped(result_of, name, STATED[row] + past) == expected[past]
 
 
 def test_every_stated_limit_has_a_probe():
-    assert {row for row, *_ in PROBES.values()} == STATED.keys()
+    assert {row for row, *_ in probe.values()} == STATED.keys()
 
 
 def test_the_page_has_every_adjustable_limit():

@@ -62,7 +62,8 @@ def agent():
 
 
 def test_an_agent_is_registered_approved_found_called_and_changed(database_url, launch, agent):
-    Path("policy.toml").write_text(f'version = 1\n[keys.acme]\norigins = "{agent.url}"\n{inline(KEY)}')
+    keys = f'[keys.acme]\norigins = "{agent.url}"\n{inline(KEY)}'
+    Path("policy.toml").write_text(f'version = 1\ncache.default_lifetime = "1s"\n{keys}')
     server = launch("serve", "--db", database_url, "--policy=policy.toml", "--allow-host=127.0.0.1", "--min-refresh=1s")
     eventually(server.is_ready)
     [token_file] = Path(".home").rglob("admin-token-*")

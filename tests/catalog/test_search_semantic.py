@@ -35,8 +35,11 @@ def any_database(request, tmp_path):
     """An empty database for each place where vectors are scanned, and PostgreSQL without pgvector."""
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path / 'catalog.db'}"
-    url = request.getfixturevalue("postgres").new_database()
-    return url if request.param == "pgvector" else without_pgvector(url)
+    postgres = request.getfixturevalue("postgres")
+    if request.param == "postgresql":
+        return without_pgvector(postgres.new_database())
+    postgres.require_pgvector()
+    return postgres.new_database()
 
 
 def without_pgvector(url):
@@ -124,6 +127,7 @@ def test_a_card_that_changes_while_it_is_embedded_is_embedded_again(office, monk
 
 
 def test_the_databases_give_the_same_scores_and_only_one_uses_pgvector(offices, postgres):
+    postgres.require_pgvector()
     answers, scans = [], []
     for url in ("sqlite:///catalog.db", postgres.new_database(), without_pgvector(postgres.new_database())):
         office = offices(url, model=DEFAULT_MODEL)

@@ -145,6 +145,7 @@ class TestWhatWasReleased:
         self.check(self.opened(offices, str(shutil.copy(RELEASE / "catalog.db", "catalog.db"))))
 
     def test_the_postgresql_database(self, offices, postgres):
+        postgres.require_pgvector()
         url = postgres.new_database()
         postgres.restore(url, RELEASE / "catalog.sql")
         self.check(self.opened(offices, url))

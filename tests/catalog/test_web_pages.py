@@ -404,6 +404,6 @@ def test_every_published_card_gets_its_pages_or_a_reason(admin):
         assert checked.status_code == 200, path.name
         fields |= {"step": "submit", "owner": f"team {number}", "classification": "internal"}
         answer = admin.http.post("/register", data=fields, follow_redirects=True)
-        assert answer.status_code in ((200, 422) if fields["content"] else (400,)), path.name
+        assert answer.status_code in ((200, 422) if fields["content"].strip() else (400,)), path.name
         registered += answer.status_code == 200
     assert registered > 50

@@ -8,6 +8,7 @@ import uuid
 from pathlib import Path
 
 import psycopg
+import pytest
 
 from support import ROOT
 from support.servers import free_port
@@ -45,6 +46,11 @@ class Postgres:
         if (self.folder / "data/postmaster.pid").exists():
             self.crash()
         shutil.rmtree(self.folder)
+
+    def require_pgvector(self):
+        with psycopg.connect(self.new_database()) as connection:
+            if not connection.execute("SELECT FROM pg_available_extensions WHERE name = 'vector'").rowcount:
+                pytest.skip("this PostgreSQL lacks pgvector")
 
     def restore(self, url, dump):
         subprocess.run([programs() / "psql", "--quiet", "--set=ON_ERROR_STOP=1", "--file", dump, url], check=True)

@@ -1,0 +1,126 @@
+"""Each of the catalog's limits in docs/limits.md, at its stated value and just past it, under caps."""
+
+import contextlib
+import json
+import time
+
+import pytest
+from fastapi.testclient import TestClient
+from support import card
+from support.catalog import Office, bearer
+from support.limits import STATED_OF_THE_CATALOG, Probes, capped
+from support.servers import CARD_PATH, Site
+
+from cardwright.catalog.api import app, site
+from cardwright.catalog.service import webhooks
+from cardwright.catalog.service.worker import Worker
+from cardwright.catalog.store import leases
+
+probe = Probes()
+ENTRIES = "/api/v1/entries"
+REGISTRATION = {"owner": "sea", "source": {"content": json.dumps(card())}}
+
+
+def client(office, **options):
+    """In this process, since a server's threads would not fit under the cap on memory."""
+    served = app.create_app(site.Site(office.catalog, **options))
+    return TestClient(served, headers=bearer(office.token("admin")))
+
+
+def statuses(*answers):
+    return {each.status_code // 100 for each in answers}
+
+
+@probe("Requests in a second from one caller, or one address without credentials, to one replica", 200, 429)
+def many_requests(office, count):
+    with client(office) as http, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(time, "time", lambda: office.now)
+        return [http.get("/api/v1/me").status_code for _ in range(count)][-1]
+
+
+@probe("Registrations in a batch, hits in a page, teams of an entry or a token", {2}, {4})
+def long_lists(office, count):
+    http, teams = client(office), [str(number) for number in range(count)]
+    return statuses(
+        http.post("/api/v1/batches", json={"registrations": [REGISTRATION] * count}),
+        http.get(ENTRIES, params={"limit": count}),
+        http.post(ENTRIES, json=REGISTRATION | {"teams": teams}),
+        http.post("/api/v1/tokens", json={"name": "ci", "roles": ["reader"], "teams": teams}),
+    )
+
+
+@probe("Values of one filter", 200, 400)
+def many_values(office, count):
+    return client(office).get(ENTRIES, params={"tag": [str(number) for number in range(count)]}).status_code
+
+
+@probe("Characters in a name, a team or a filter's value", {2}, {4})
+def long_names(office, length):
+    http, name = client(office), "n" * length
+    return statuses(
+        http.post("/api/v1/tokens", json={"name": name, "roles": ["reader"]}),
+        http.post(ENTRIES, json=REGISTRATION | {"owner": name}),
+        http.get(ENTRIES, params={"tag": name}),
+    )
+
+
+@probe("Characters in a query, a comment or a source's URL", {2}, {4})
+def long_texts(office, length):
+    http, origin = client(office), Site({})
+    url = f"{origin.url}/".ljust(length - len(CARD_PATH), "a") + CARD_PATH
+    origin.routes[url.removeprefix(origin.url)] = card()
+    return statuses(
+        http.get(ENTRIES, params={"text": "a" * length}),
+        http.post(f"{ENTRIES}/{office.add().id}/suspend", json={"comment": "a" * length}),
+        http.post("/api/v1/previews", json={"url": url}),
+    )
+
+
+@probe("Entries in `/.well-known/ai-catalog.json`", 0, 1)
+def left_out_of_the_listing(office, count):
+    for number in range(count):
+        office.add(card(name=str(number)))
+    return count - len(client(office).get("/.well-known/ai-catalog.json").json()["entries"])
+
+
+@probe("Entries shown in the review queue", 0, 1)
+def left_out_of_the_queue(office, count):
+    for number in range(count):
+        office.add(card(name=str(number)), approve=False)
+    return count - len(office.reviewer.queue())
+
+
+@probe("Refreshes of one origin at once", True, False)
+def refreshes_at_once(office, count):
+    # Lanes follow from random ids, so it takes many entries to be sure of one in each.
+    origin = Site({f"/{number}{CARD_PATH}": card() for number in range(80)})
+    for path in origin.routes:
+        office.add(origin.url + path)
+    return all(leases.claim_due(office.catalog.database, office.now + 86400, 40) for _ in range(count))
+
+
+@probe("Days for which a webhook call is tried", True, False)
+def an_old_call(office, days):
+    worker = Worker(office.catalog, webhooks.Webhook(Site({}).url, "sixteen bytes or more"))
+    office.add()
+    office.now += days * 86400 - 1
+    webhooks.drop_overdue(office.catalog)
+    return worker.deliver_one()
+
+
+def at_and_past(name, number):
+    results = []
+    for each in (number, number + 1):
+        with contextlib.closing((office := Office(f"{each}.db")).catalog):
+            results.append(globals()[name](office, each))
+    return results
+
+
+@pytest.mark.parametrize("name", probe)
+def test_a_limit(name):
+    row, *expected = probe[name]
+    assert capped(at_and_past, name, STATED_OF_THE_CATALOG[row]) == expected
+
+
+def test_every_stated_limit_has_a_probe():
+    assert {row for row, *_ in probe.values()} == STATED_OF_THE_CATALOG.keys()
