@@ -1,8 +1,9 @@
 """One test for each kind of fault that `make fuzz` has found."""
 
 import pytest
-from support import card
+from support import card, old_card
 from support.servers import CARD_PATH, Reply
+from support.signing import KEY
 
 import cardwright
 from cardwright.freshness import http_date
@@ -29,3 +30,16 @@ def test_a_validator_that_cannot_be_sent_back_is_gone_without(site, resolving, h
     server = site({CARD_PATH: Reply(card(), headers={"Cache-Control": "max-age=0", header: value})})
     resolve = resolving()
     assert [resolve(server.url).cache for _ in range(2)] == ["miss", "miss"]
+
+
+@pytest.mark.parametrize("end", [True, "next year", "2030-13-01", []])
+def test_a_card_whose_end_cannot_be_read_is_not_signed_for_ever(end):
+    with pytest.raises(cardwright.CardError, match="`not_after` cannot be read"):
+        cardwright.sign(card(not_after=end), KEY, force=True)
+
+
+@pytest.mark.parametrize("stated", ["0", "0.0", "0.0.7"])
+def test_there_is_no_protocol_version_zero(stated):
+    first = cardwright.migrate(old_card(protocolVersion=stated, version=...), to="0.3")
+    assert first.card["protocolVersion"] == "0.3.0"
+    assert cardwright.migrate(first.card, to="0.3").changes == ()

@@ -97,3 +97,8 @@ def test_a_cursor_cannot_be_made_without_the_catalogs_secret(office, stock):
 
     assert office.found(cursor=after_the_first(office.catalog.secret))
     assert refusal(office.found, cursor=after_the_first("")).code == "usage"
+
+
+def test_a_cursor_with_half_a_mark_is_refused(office):
+    cursor = Cursor.model_construct(given="abc").written(Query(text="tides"), office.catalog.secret)
+    assert refusal(office.found, text="tides", cursor=cursor).code == "usage"

@@ -144,7 +144,7 @@ def _version(stated: str, at: Path, card: Node, generation: Generation, notes: N
             return generation
         if generation != "1.0":
             notes.fault(AGENT_VERSION, at, f"{message}, and the card is not laid out as 1.0")
-    if version is None:
+    if version is None or version == "0.0":
         message = f"{quote(stated)} is not a protocol version; assumed {generation} from the card's shape"
         notes.repair(MALFORMED_VERSION, at, message, None if generation == "1.0" else "warning")
         return generation

@@ -43,7 +43,12 @@ def sign_reading(
     if not signers:
         raise UsageError("usage", "there is no key to sign with")
     # The SDK forms drop `not_after`, so the header repeats it.
-    expires = earliest(expires, parse_instant(forms.card.get("not_after")))
+    stated_end = forms.card.get("not_after")
+    card_end = parse_instant(stated_end)
+    if stated_end is not None and card_end is None:
+        hint = 'Write a time such as "2030-01-31T00:00:00Z", or remove it.'
+        raise CardError("invalid-card", "the card's `not_after` cannot be read", hint)
+    expires = earliest(expires, card_end)
     if expires and expires <= now:
         raise UsageError(
             "usage", "the signature would be expired already", "Check --expires and the card's `not_after`."

@@ -27,7 +27,7 @@ class Cursor(BaseModel):
     time: FiniteFloat = 0
     newest: _Text | None = None
     """The id of the newest result when the first ranked page was made."""
-    given: str = ""
+    given: Annotated[str, StringConstraints(pattern=rf"^([A-Za-z0-9+/]{{{_MARK_LENGTH}}})*$")] = ""
     """The marks of the ranked entries given so far. Scores shift as the catalog changes, so none can be a position."""
 
     def marks(self) -> set[str]:
