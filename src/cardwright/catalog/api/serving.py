@@ -15,6 +15,13 @@ from cardwright.publish.documents import Document
 router = APIRouter(responses=PROBLEMS)
 
 
+def response_of(document: Document, request: Request) -> Response:
+    status, headers, body = document.answer(request.method, request.scope["headers"])
+    response = Response(body, status)
+    response.raw_headers = list(headers)
+    return response
+
+
 @router.head(f"/agents/{{entry_id}}{CARD_PATH}", include_in_schema=False)
 @router.get(f"/agents/{{entry_id}}{CARD_PATH}", tags=["reading"], responses={304: {"description": "Not modified."}})
 def card(desk: CallersDesk, entry_id: str, request: Request) -> Response:
@@ -23,9 +30,7 @@ def card(desk: CallersDesk, entry_id: str, request: Request) -> Response:
     is_open = served.is_public and site_of(request).public
     # Always revalidated, so that a suspension or a revoked key reaches every caller at once.
     document = Document(served.body, modified=served.since, max_age=0, vary=None if is_open else ["Authorization"])
-    status, headers, body = document.answer(request.method, request.scope["headers"])
-    response = Response(body, status)
-    response.raw_headers = list(headers)
+    response = response_of(document, request)
     if served.sunset:
         response.headers["Sunset"] = format_datetime(datetime.combine(served.sunset, time(), UTC), usegmt=True)
     return response

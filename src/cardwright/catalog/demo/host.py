@@ -14,6 +14,7 @@ from starlette.routing import Route
 
 from cardwright.api import load
 from cardwright.card.model import AgentCard
+from cardwright.catalog.api.serving import response_of
 from cardwright.catalog.models import Json
 from cardwright.discovery.locate import CARD_PATH
 from cardwright.publish.documents import Document
@@ -61,10 +62,7 @@ class AgentHost:
     async def _card(self, request: Request) -> Response:
         if not (agent := self._agents.get(request.path_params["agent"])):
             return Response(status_code=404)
-        status, headers, body = agent[1].answer(request.method, request.scope["headers"])
-        response = Response(body, status)
-        response.raw_headers = list(headers)
-        return response
+        return response_of(agent[1], request)
 
     async def _over_rest(self, request: Request) -> Response:
         return self._refusal(request) or JSONResponse({"message": self._reply(request)})

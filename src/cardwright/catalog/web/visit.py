@@ -11,10 +11,11 @@ from fastapi.responses import RedirectResponse
 
 from cardwright.catalog.access import ANONYMOUS
 from cardwright.catalog.api.site import site_of
+from cardwright.catalog.models import Entry
 from cardwright.catalog.service.credentials import actor_of_session
 from cardwright.catalog.service.desk import Desk
 from cardwright.catalog.web.cookies import Cookies
-from cardwright.catalog.web.forms import Form
+from cardwright.catalog.web.forms import Form, Mistake
 from cardwright.catalog.web.rendering import render
 from cardwright.catalog.web.words import NOTICES
 from cardwright.errors import AuthError
@@ -53,6 +54,10 @@ class Visit:
     def desk(self) -> Desk:
         return self.site.desk(self.request, self.actor)
 
+    @cached_property
+    def queue(self) -> list[Entry]:
+        return self.desk.queue()
+
     @property
     def sign_in_path(self) -> str:
         """It leads back to this page, if a link can."""
@@ -61,12 +66,12 @@ class Visit:
         leads_back = self.request.method in ("GET", "HEAD") and here != "/" and not here.startswith("/sign-in")
         return f"/sign-in?{urlencode({'next': here})}" if leads_back else "/sign-in"
 
-    def page(self, template: str, status: int = 200, **values: Any) -> Response:
-        waiting = len(self.desk.queue()) if self.actor.has("reviewer") else 0
-        notice = NOTICES.get(self.cookies.take("notice"))
-        return self.plain_page(template, status, waiting=waiting, notice=notice, **values)
+    def page(self, template: str, mistake: Mistake | None = None, **values: Any) -> Response:
+        waiting = len(self.queue) if self.actor.has("reviewer") else 0
+        notice, status = NOTICES.get(self.cookies.take("notice")), mistake.status if mistake else 200
+        return self.plain_page(template, status, waiting=waiting, notice=notice, mistake=mistake, **values)
 
-    def plain_page(self, template: str, status: int = 200, **values: Any) -> Response:
+    def plain_page(self, template: str, status: int, **values: Any) -> Response:
         common = {"visit": self, "root": self.root, "waiting": 0, "notice": None, "mistake": None}
         return self.cookies.sent_with(render(template, status, common | values))
 

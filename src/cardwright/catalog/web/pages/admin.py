@@ -3,9 +3,10 @@
 from fastapi import APIRouter, Response
 
 from cardwright.catalog.api.rest import Before
-from cardwright.catalog.models import MOST_IN_A_PAGE, NewToken, TokenRequest
+from cardwright.catalog.models import NewToken, TokenRequest
 from cardwright.catalog.service.browsing import instant
 from cardwright.catalog.web.forms import REFUSALS, Form, Mistake
+from cardwright.catalog.web.pages.agent import older_than
 from cardwright.catalog.web.visit import Submitted, Visit, Visiting
 from cardwright.errors import UsageError
 
@@ -48,8 +49,7 @@ def revoke(visit: Visiting, _: Submitted, token_id: str) -> Response:
 def audit_trail(visit: Visiting, before: Before = None) -> Response:
     events = visit.desk.audit(before)
     names = {each: visit.desk.entry(each).name for each in {event.entry for event in events} if each}
-    older = events[-1].number if len(events) == MOST_IN_A_PAGE and events[-1].number > 1 else None
-    return visit.page("audit.html", events=events, names=names, older=older, is_first=before is None)
+    return visit.page("audit.html", events=events, names=names, older=older_than(events), is_first=before is None)
 
 
 def _tokens(
@@ -57,7 +57,6 @@ def _tokens(
 ) -> Response:
     return visit.page(
         "tokens.html",
-        mistake.status if mistake else 200,
         tokens=visit.desk.tokens()[::-1],
         now=instant(visit.site.catalog.clock()),
         lifetimes=_LIFETIMES,

@@ -1,12 +1,13 @@
 """Reading about one agent."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
 
 from cardwright.card.model import AgentCard
 from cardwright.catalog.api.rest import Before
-from cardwright.catalog.models import MOST_IN_A_PAGE, Revision
+from cardwright.catalog.models import MOST_IN_A_PAGE, Event, Revision
 from cardwright.catalog.web.samples import samples_for
 from cardwright.catalog.web.visit import Visit, Visiting
 from cardwright.document.parse import parse
@@ -44,6 +45,11 @@ def readable(revision: Revision, limits: Limits) -> str:
     return content if "\n" in content else to_json(parse(content, limits).value)
 
 
+def older_than(events: Sequence[Event]) -> int | None:
+    """The `before` of the next page of events, if there is one."""
+    return events[-1].number if len(events) == MOST_IN_A_PAGE and events[-1].number > 1 else None
+
+
 def _page(visit: Visit, entry_id: str, number: int | None, before: int | None) -> Response:
     desk = visit.desk
     entry, current = desk.entry(entry_id), desk.revision(entry_id)
@@ -62,5 +68,5 @@ def _page(visit: Visit, entry_id: str, number: int | None, before: int | None) -
         samples=samples_for(card, entry.card_url, is_public=is_public) if is_served else [],
         raw=readable(revision, desk.catalog.limits),
         events=events,
-        older=events[-1].number if len(events) == MOST_IN_A_PAGE and events[-1].number > 1 else None,
+        older=older_than(events),
     )

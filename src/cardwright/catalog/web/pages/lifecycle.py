@@ -66,7 +66,6 @@ def _page(
     others = visit.desk.search(Query(order="-updated", limit=MOST_IN_A_PAGE)).hits
     return visit.page(
         "lifecycle.html",
-        mistake.status if mistake else 200,
         entry=entry,
         stated=stated,
         typed=typed or {},

@@ -107,7 +107,6 @@ def _page(
     pasted = form["content"] if findings and form.optional("content") else None
     return visit.page(
         "register.html",
-        mistake.status if mistake else 200,
         form=form,
         entry=entry,
         preview=preview,

@@ -17,8 +17,7 @@ router = APIRouter()
 
 @router.get("/review")
 def review_queue(visit: Visiting) -> Response:
-    entries = visit.desk.queue()
-    return visit.page("queue.html", entries=entries, has_more=len(entries) == MOST_IN_A_PAGE)
+    return visit.page("queue.html", entries=visit.queue, has_more=len(visit.queue) == MOST_IN_A_PAGE)
 
 
 @router.get("/review/{entry_id}")
@@ -48,7 +47,6 @@ def _page(visit: Visit, entry_id: str, form: Form, mistake: Mistake | None = Non
     since_approval = takewhile(lambda event: event.action != "approved", desk.history(entry_id))
     return visit.page(
         "review.html",
-        mistake.status if mistake else 200,
         entry=proposal.entry,
         approved=approved,
         latest=latest,

@@ -80,8 +80,7 @@ def _own(destination: str) -> str:
 
 def _form(visit: Visit, destination: str, mistake: Mistake | None = None) -> Response:
     has_provider = bool(visit.site.oidc and visit.site.oidc.settings.client_id)
-    status = mistake.status if mistake else 200
-    return visit.page("sign_in.html", status, destination=_own(destination), has_provider=has_provider, mistake=mistake)
+    return visit.page("sign_in.html", destination=_own(destination), has_provider=has_provider, mistake=mistake)
 
 
 def _admit(visit: Visit, actor: Actor, destination: str) -> Response:
